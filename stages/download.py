@@ -1,0 +1,23 @@
+"""Fetch a public dataset, or synthesise the demo.
+
+Usage: python stages/download.py DATASET
+"""
+
+from earmark.datasets.demo import synthesise
+from earmark.datasets.download import download
+from earmark.datasets.sources import SOURCES
+from earmark.errors import EarmarkError
+from workspace import RAW, start
+
+
+def main(dataset: str) -> None:
+    if dataset == "demo":
+        synthesise(RAW / dataset)
+    elif dataset in SOURCES:
+        download(dataset, SOURCES[dataset], RAW / dataset)
+    else:
+        raise EarmarkError(f"datasets: {dataset!r} is not one of demo, {', '.join(SOURCES)}")
+
+
+if __name__ == "__main__":
+    start(main, __doc__)

@@ -1,0 +1,1 @@
+"""Labelled audio in; a sound classifier and an honest account of it out."""

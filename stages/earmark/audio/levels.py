@@ -1,0 +1,20 @@
+"""A coarse picture of loudness, which places an event's edges inside a window."""
+
+import numpy as np
+
+from earmark.audio import spectra
+
+FRAME_S = 0.05
+BANDS = 8
+SILENT_DB = -90
+
+
+def band_levels(window: np.ndarray, sample_rate: int, window_s: float) -> np.ndarray:
+    """Whole decibels below full scale, as (frames, bands) bytes: 9 MB for 15 hours."""
+    frames = round(window_s / FRAME_S)
+    size = round(window_s * sample_rate) // frames
+    wave = np.resize(window, frames * size)
+    bank = spectra.mel_bank(sample_rate, size, BANDS)
+    power = spectra.power(wave - wave.mean(), frame=size, hop=size, bank=bank / bank.max(axis=0))
+    level = 10 * np.log10(power * (4 / size) ** 2 + 1e-12)
+    return np.minimum(level, 127).round().astype(np.int8)

@@ -1,0 +1,75 @@
+"""Spectrograms and MFCCs with librosa's values, as (frames, bands).
+
+librosa takes longer to import than a prediction may last, so these few lines stand in for it.
+The tests hold them to its results.
+"""
+
+import functools
+
+import numpy as np
+import scipy.fft
+from numpy.lib.stride_tricks import sliding_window_view
+
+FLOOR_POWER = 1e-10
+RANGE_DB = 80.0
+_FRAMES_AT_ONCE = 128  # Keeps each step in the processor's cache, and a long clip out of memory.
+
+
+@functools.cache
+def hann(size: int) -> np.ndarray:
+    return np.hanning(size + 1)[:-1].astype(np.float32)
+
+
+def power(
+    wave: np.ndarray,
+    *,
+    frame: int,
+    hop: int,
+    fft: int | None = None,
+    bank: np.ndarray | None = None,
+) -> np.ndarray:
+    """Power in each whole frame, in every bin or summed through a (bins, bands) filter bank."""
+    frames = sliding_window_view(wave, frame)[::hop]
+    parts = []
+    for start in range(0, len(frames), _FRAMES_AT_ONCE):
+        part = np.abs(scipy.fft.rfft(frames[start : start + _FRAMES_AT_ONCE] * hann(frame), fft))
+        part *= part
+        parts.append(part if bank is None else part @ bank)
+    return np.concatenate(parts)
+
+
+def decibels(wave: np.ndarray, *, fft: int, hop: int, bank: np.ndarray) -> np.ndarray:
+    """Band levels of centred frames, floored 80 dB below this wave's own peak."""
+    return to_decibels(power(np.pad(wave, fft // 2), frame=fft, hop=hop, bank=bank))
+
+
+def to_decibels(power: np.ndarray) -> np.ndarray:
+    level = 10 * np.log10(np.maximum(power, FLOOR_POWER))
+    return np.maximum(level, level.max() - RANGE_DB)
+
+
+@functools.cache
+def mel_bank(sample_rate: int, fft: int, bands: int) -> np.ndarray:
+    """Slaney's triangular filters of equal area: linear below 1 kHz and logarithmic above."""
+    step, top = np.log(6.4) / 27, sample_rate / 2
+    mels = np.linspace(0, 15 + np.log(top / 1000) / step if top > 1000 else top * 0.015, bands + 2)
+    edges = np.where(mels < 15, mels / 0.015, 1000 * np.exp(step * (mels - 15)))
+    return _triangles(edges, sample_rate, fft)
+
+
+@functools.cache
+def linear_bank(sample_rate: int, fft: int, bands: int) -> np.ndarray:
+    return _triangles(np.linspace(0, sample_rate / 2, bands + 2), sample_rate, fft)
+
+
+@functools.cache
+def cosine_basis(bands: int, coefficients: int) -> np.ndarray:
+    """The (bands, coefficients) matrix that turns log-mel levels into MFCCs."""
+    return scipy.fft.dct(np.eye(bands), norm="ortho")[:, :coefficients].astype(np.float32)
+
+
+def _triangles(edges: np.ndarray, sample_rate: int, fft: int) -> np.ndarray:
+    hertz = np.fft.rfftfreq(fft, 1 / sample_rate)[:, None]
+    low, middle, high = edges[:-2], edges[1:-1], edges[2:]
+    height = np.minimum((hertz - low) / (middle - low), (high - hertz) / (high - middle))
+    return (np.maximum(height, 0) * 2 / (high - low)).astype(np.float32)

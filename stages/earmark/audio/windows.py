@@ -1,0 +1,38 @@
+"""Stretches of one length, cut from a clip or a stream so that nothing is left out."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+
+def cover(wave: np.ndarray, size: int) -> list[np.ndarray]:
+    """The fewest evenly spaced windows that hold all of a wave. A short wave comes back whole."""
+    count = -(-len(wave) // size)
+    starts = np.arange(count) * max(len(wave) - size, 0) // max(count - 1, 1)
+    return [wave[start : start + size] for start in starts]
+
+
+def tile(blocks: Iterable[np.ndarray], size: int) -> Iterator[tuple[int, np.ndarray]]:
+    """Back-to-back windows of a stream, each with its first sample's position.
+
+    The last ends where the stream does, and so overlaps the one before. Only a stream shorter
+    than `size` gives a shorter window.
+    """
+    start = 0
+    previous = pending = np.zeros(0, np.float32)
+    for block in blocks:
+        pending = np.concatenate([pending, block])
+        while len(pending) >= size:
+            previous, pending = pending[:size], pending[size:]
+            yield start, previous
+            start += size
+    if len(pending):
+        last = np.concatenate([previous, pending])[-size:]
+        yield start + len(pending) - len(last), last
+
+
+def trim(wave: np.ndarray, below_peak_db: float) -> np.ndarray:
+    """Drop the quiet samples at both ends."""
+    size = np.abs(wave)
+    loud = np.flatnonzero(size >= size.max() * 10 ** (-below_peak_db / 20))
+    return wave[loud[0] : loud[-1] + 1]

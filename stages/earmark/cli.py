@@ -1,0 +1,95 @@
+"""The `earmark` command. Each action imports what it needs, so that `--help` answers at once."""
+
+import argparse
+from pathlib import Path
+
+from earmark.errors import EarmarkError, reported, tell
+
+
+def main(argv: list[str] | None = None) -> None:
+    arguments = _parser().parse_args(argv)
+    with reported():
+        arguments.action(arguments)
+
+
+def _train(a: argparse.Namespace) -> None:
+    from earmark.project import train
+
+    recipes = a.recipe or []
+    print(train(a.audio, a.out, a.labels, a.group, recipes, skip_unreadable=a.skip_unreadable))
+
+
+def _predict(a: argparse.Namespace) -> None:
+    from earmark.inference.batch import predict_files
+
+    predict_files(a.model, a.paths, a.top)
+
+
+def _detect(a: argparse.Namespace) -> None:
+    from earmark.inference.batch import detect_files
+
+    detect_files(
+        a.model, a.paths, style=a.format, out=a.out, plot=a.plot, threshold=a.threshold, gap_s=a.gap
+    )
+
+
+def _export(a: argparse.Namespace) -> None:
+    from earmark.inference.classifier import Classifier
+    from earmark.storage import atomic
+
+    if a.out.suffix != ".tflite" or a.out.resolve().with_name("model.json").exists():
+        raise EarmarkError(f"{a.out}: should end in .tflite, and lie outside any model folder")
+    model = Classifier.load(a.model)
+    from earmark.inference.export import export
+
+    with atomic(a.out) as draft:
+        draft.write_bytes(export(model))
+    tell(f"wrote {a.out}, which takes mono samples at {model.features.sample_rate} Hz")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"should be a whole number above 0, not {text!r}")
+    return int(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "earmark", description="Train a sound classifier, learn how good it is, and use it."
+    )
+    actions = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(action: object, name: str, summary: str) -> argparse.ArgumentParser:
+        sub = actions.add_parser(name, help=summary, description=summary)
+        sub.set_defaults(action=action)
+        if name != "train":
+            sub.add_argument(
+                "model", type=Path, metavar="MODEL", help="a model folder or a project"
+            )
+        if name in ("predict", "detect"):
+            sub.add_argument("paths", type=Path, nargs="+", metavar="FILE_OR_FOLDER")
+        return sub
+
+    add = command(_train, "train", "train on a folder, and report how well it went").add_argument
+    add("audio", type=Path, metavar="AUDIO", help="class folders, or labelled recordings")
+    add("--out", type=Path, required=True, metavar="PROJECT", help="a new folder, or its project")
+    add("--labels", type=Path, metavar="TABLE", help="a table with file and label columns")
+    add("--group", metavar="REGEX", help="its first bracket picks the source from a file's name")
+    add("--recipe", action="append", metavar="NAME", help="may be repeated (default: probe)")
+    add("--skip-unreadable", action="store_true", help="leave out bad files rather than stop")
+
+    add = command(_predict, "predict", "name the sound in each clip, as CSV").add_argument
+    add("--top", type=_count, default=1, metavar="N", help="give the N likeliest labels")
+
+    add = command(_detect, "detect", "find when each sound happens in recordings").add_argument
+    add("--format", choices=["csv", "raven", "audacity"], default="csv", type=str.lower)
+    add("--out", type=Path, metavar="FOLDER", help="write a file for each recording, not stdout")
+    add("--plot", type=Path, metavar="FOLDER", help="draw each timeline over its spectrogram")
+    add("--threshold", type=float, metavar="P", help="lower finds more (default: the model's)")
+    add(
+        "--gap", type=float, metavar="SECONDS", help="join sounds this close (default: the model's)"
+    )
+
+    add = command(_export, "export", "write a model as one LiteRT file").add_argument
+    add("out", type=Path, metavar="OUT.tflite")
+    return parser

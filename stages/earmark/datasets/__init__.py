@@ -1,0 +1,1 @@
+"""From raw audio to a study: clips with labels and groups."""

@@ -1,0 +1,1 @@
+"""Held-out scores, and the figures drawn from them."""

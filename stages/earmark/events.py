@@ -1,0 +1,89 @@
+"""From the class probabilities of back-to-back windows to events with a start and an end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from earmark.audio.levels import SILENT_DB
+from earmark.labels import BACKGROUND
+
+FLOOR_SPAN_S = 60  # The noise floor is measured this far to each side.
+FLOOR_QUANTILE = 0.25
+ABOVE_FLOOR_DB = 9
+BELOW_PEAK_DB = 25
+CHANGE_COST = 8.0  # In log-probability, for changing label with no pause between.
+
+
+class Event(NamedTuple):
+    start_s: float
+    end_s: float
+    label: str
+    probability: float
+
+
+@dataclass(frozen=True)
+class Track:
+    """What is known of each window of one recording."""
+
+    labels: Sequence[str]
+    window_s: float
+    start_s: np.ndarray
+    probabilities: np.ndarray  # (windows, classes)
+    levels: np.ndarray  # (windows, frames, bands), from `band_levels`.
+
+
+def find_events(track: Track, gap_s: float, threshold: float) -> list[Event]:
+    """Events whose class reaches `threshold` in some window.
+
+    A window is active if background is unlikely there. A model that knows no background names
+    whatever it hears, so for it only sound that stands above the noise floor is active.
+    """
+    foreground = np.array([label != BACKGROUND for label in track.labels])
+    likely = track.probabilities[:, foreground].sum(axis=1) >= min(threshold, 0.5)
+    audible = track.levels.max(axis=(1, 2)) > SILENT_DB
+    runs: list[list[tuple[int, float, float]]] = []
+    for window in np.flatnonzero(likely & audible).tolist():
+        bounds = _loud_part(track, window)
+        if bounds is None and foreground.all():
+            continue
+        start, end = track.start_s[window] + np.array(bounds or (0, track.window_s))
+        if not runs or start - runs[-1][-1][2] > gap_s + 1e-6:
+            runs.append([])
+        runs[-1].append((window, start, end))
+
+    events = []
+    for run in runs:
+        windows, starts, ends = map(np.array, zip(*run, strict=True))
+        chances = track.probabilities[windows] * foreground
+        path = _steady_labels(chances)
+        for part in np.split(np.arange(len(run)), np.flatnonzero(np.diff(path)) + 1):
+            label = path[part[0]]
+            if (probability := float(chances[part, label].max())) >= threshold:
+                start, end = float(starts[part].min()), float(ends[part].max())
+                events.append(Event(start, end, track.labels[label], probability))
+    return events
+
+
+def _loud_part(track: Track, window: int) -> tuple[float, float] | None:
+    """From the first to the last frame that stands above the noise floor, in seconds."""
+    reach = round(FLOOR_SPAN_S / track.window_s)
+    around = track.levels[max(window - reach, 0) : window + reach + 1]
+    floor = np.quantile(around, FLOOR_QUANTILE, axis=(0, 1))
+    above = (track.levels[window] - np.maximum(floor, SILENT_DB)).max(axis=1)
+    loud = np.flatnonzero(above >= max(ABOVE_FLOOR_DB, above.max() - BELOW_PEAK_DB))
+    frame_s = track.window_s / len(above)
+    return (loud[0] * frame_s, (loud[-1] + 1) * frame_s) if len(loud) else None
+
+
+def _steady_labels(chances: np.ndarray) -> np.ndarray:
+    """The likeliest label for each window, given that changing it has a cost (Viterbi)."""
+    totals = np.log(np.maximum(chances, 1e-9))
+    for i in range(1, len(totals)):
+        totals[i] += np.maximum(totals[i - 1], totals[i - 1].max() - CHANGE_COST)
+    path = totals.argmax(axis=1)
+    for i in reversed(range(len(totals) - 1)):
+        if totals[i, path[i + 1]] >= totals[i].max() - CHANGE_COST:
+            path[i] = path[i + 1]
+    return path

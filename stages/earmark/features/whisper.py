@@ -1,0 +1,102 @@
+"""Embeddings from the first layers of Whisper's audio encoder, run by LiteRT."""
+
+import queue
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field, PositiveInt
+
+from earmark.audio import spectra
+from earmark.errors import EarmarkError, tell
+from earmark.features.base import Transform, Windowed
+from earmark.runtimes import hushed
+from earmark.storage import atomic, cache_folder, code_digest, digest, file_digest
+
+FFT, HOP = 400, 160  # Fixed by how Whisper was trained.
+WEIGHTS_FILE = "model.safetensors"
+REVISIONS = {
+    "openai/whisper-base": "e37978b90ca9030d5170a5c07aadb050351a65bb",
+    "openai/whisper-small": "973afd24965f72e36ca33b3055d56a652f456b4d",
+}
+
+
+class Whisper(Windowed):
+    sample_rate: int = Field(ge=16_000, le=16_000)
+    encoder: str  # A name on the hub, `name@revision`, or a folder that holds model.safetensors.
+    layers: PositiveInt
+    halve_after: PositiveInt | None  # The layer after which pairs of frames are averaged.
+    precision: Literal["int8", "float32"]
+
+    dtype: ClassVar[type] = np.float16
+    pooled: ClassVar[bool] = True
+
+    def asset(self) -> Path:
+        local = Path(self.encoder, WEIGHTS_FILE)
+        source = file_digest(local) if local.is_file() else self._hub_name()
+        code = code_digest("features/whisper_network.py")
+        key = digest(source, self.layers, self.halve_after, self.precision, code)
+        path = cache_folder("encoders") / f"{key}.tflite"
+        if not path.exists():
+            from earmark.features.whisper_network import build_encoder, convert
+
+            tell(f"preparing {self.encoder}, which is done once")
+            network = build_encoder(self.weights(), self.layers, self.halve_after)
+            with atomic(path) as draft:
+                draft.write_bytes(convert(network, int8=self.precision == "int8"))
+        return path
+
+    def weights(self) -> Path:
+        if (local := Path(self.encoder, WEIGHTS_FILE)).is_file():
+            return local
+        from huggingface_hub import hf_hub_download
+
+        name, revision = self._hub_name()
+        try:
+            cache = cache_folder("downloads")
+            return Path(hf_hub_download(name, WEIGHTS_FILE, revision=revision, cache_dir=cache))
+        except Exception as error:  # The hub's client passes on its HTTP library's errors.
+            raise EarmarkError(
+                f"cannot download https://huggingface.co/{name}/resolve/{revision}/{WEIGHTS_FILE} "
+                f"({type(error).__name__}). To supply it by hand, put it in a folder and give that "
+                "folder's absolute path as the recipe's features.encoder in params.yaml."
+            ) from None
+
+    def transform(self, asset: Path | None) -> Transform:
+        assert asset, "the encoder is always built or loaded first"
+        from ai_edge_litert.interpreter import Interpreter
+
+        content = asset.read_bytes()
+        idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+        def embed(window: np.ndarray) -> np.ndarray:
+            """Borrow an interpreter: there come to be as many as there are threads at work."""
+            try:
+                interpreter = idle.get_nowait()
+            except queue.Empty:
+                interpreter = Interpreter(model_content=content, num_threads=1)
+            run = interpreter.get_signature_runner()
+            bands = run.get_input_details()["mel"]["shape"][-1]
+            embedding = run(mel=log_mel(window, bands)[None])["embedding"][0]
+            idle.put(interpreter)
+            return embedding
+
+        with hushed():  # LiteRT announces itself on first use.
+            embed(np.zeros(self.window_samples, np.float32))
+        return embed
+
+    def _hub_name(self) -> tuple[str, str]:
+        name, _, revision = self.encoder.partition("@")
+        if not (revision or name in REVISIONS):
+            raise EarmarkError(
+                f"encoder: {self.encoder!r} should be one of {', '.join(REVISIONS)}, another hub "
+                f"name with @revision, or a folder that holds {WEIGHTS_FILE}"
+            )
+        return name, revision or REVISIONS[name]
+
+
+def log_mel(window: np.ndarray, bands: int) -> np.ndarray:
+    """Whisper's input, as (frames, bands)."""
+    padded = np.pad(window, FFT // 2, "reflect")
+    power = spectra.power(padded, frame=FFT, hop=HOP, bank=spectra.mel_bank(16_000, FFT, bands))
+    return spectra.to_decibels(power[:-1]) / 40 + 1

@@ -1,0 +1,70 @@
+"""The small contract between a model and everything that trains, scores or stores it."""
+
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from earmark.examples import Examples, Scorer
+from earmark.records import Record
+from earmark.storage import Arrays
+
+Scaling = Literal["each", "bands", "together", "none"]
+
+
+class Training(Record):
+    balance: bool  # Weight the classes equally, however many clips each has.
+
+
+@dataclass(frozen=True)
+class Fitted:
+    weights: Arrays
+    history: list[dict[str, float]] = field(default_factory=list)  # A network's, by epoch.
+    epochs: int | None = None  # How long the weights that were kept had trained.
+    layers: list[dict[str, object]] = field(default_factory=list)
+
+
+class Model(Record):
+    kind: str
+
+    training: ClassVar[type[Training]] = Training
+    # Whether a fold's model is fitted again with its validation clips, once they have been scored.
+    refits: ClassVar[bool] = True
+
+    def fit(
+        self, train: Examples, validation: Examples | None, training: Training, seed: int
+    ) -> Fitted:
+        raise NotImplementedError
+
+    def scorer(self, weights: Arrays) -> Scorer:
+        raise NotImplementedError
+
+
+def fit_scaler(train: Examples, scaling: Scaling) -> Arrays:
+    """A mean and a scale for each value of a row, shared by a band or by all of them if asked."""
+    shape = train.shape
+    mean, variance = np.zeros(shape), np.ones(shape)
+    if scaling != "none":
+        origin = train.values(slice(1))[0].astype(np.float32)  # Keeps the sums of squares small.
+        first, second = np.zeros(shape), np.zeros(shape)
+        for _, values in train.chunks():
+            values -= origin
+            first += values.sum(axis=0)
+            second += np.einsum("i...,i...->...", values, values)
+        mean, variance = (
+            origin + first / len(train),
+            second / len(train) - (first / len(train)) ** 2,
+        )
+        axes = {"each": (), "bands": (0,), "together": None}[scaling]
+        variance = variance.mean(axes, keepdims=True) + mean.var(axes, keepdims=True)
+        mean = mean.mean(axes, keepdims=True)
+    scale = np.sqrt(np.where(variance > 1e-12, variance, 1))
+    both = {"mean": mean, "scale": scale}
+    return {name: np.broadcast_to(value, shape).astype(np.float32) for name, value in both.items()}
+
+
+def scaled(values: np.ndarray, scaler: Arrays) -> np.ndarray:
+    """Standardised and flattened."""
+    centred = values - scaler["mean"]
+    centred /= scaler["scale"]
+    return centred.reshape(len(values), -1)

@@ -1,0 +1,84 @@
+"""What the networks share. TensorFlow is imported only when one is built."""
+
+from typing import Any, ClassVar, Literal
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+from earmark.errors import EarmarkError
+from earmark.examples import Examples, Scorer
+from earmark.models.base import Fitted, Model, Scaling, Training
+from earmark.records import Record, Share
+from earmark.runtimes import import_tensorflow
+from earmark.storage import Arrays
+
+
+class Jitter(Record):
+    """Random changes to each batch of spectrograms, which are standardised by then."""
+
+    crop_frames: PositiveInt
+    stretch: NonNegativeFloat
+    band_shift: int = Field(ge=0)
+    gain: NonNegativeFloat
+    tilt: NonNegativeFloat
+    mixup: NonNegativeFloat
+
+
+class NetworkTraining(Training):
+    learning_rate: PositiveFloat
+    batch_size: PositiveInt
+    epochs: PositiveInt
+    # Stop after this many epochs without a better validation loss, and keep the best weights.
+    patience: PositiveInt | None = None
+    schedule: Literal["constant", "warm_up_and_decay"] = "constant"
+    weight_decay: NonNegativeFloat = 0
+    muon_rate: PositiveFloat | None = None  # Train convolutions with Muon, at this learning rate.
+    label_smoothing: Share = 0
+    jitter: Jitter | None = None
+
+
+class Network(Model):
+    training: ClassVar[type[Training]] = NetworkTraining
+    refits: ClassVar[bool] = False
+    scaling: ClassVar[Scaling] = "none"
+    # XLA removes the overhead that dense layers spend their time on, but slows convolutions.
+    compiled: ClassVar[bool] = False
+
+    def body(self, layers: Any, x: Any) -> Any:
+        """Every layer before the one that gives the classes' scores."""
+        raise NotImplementedError
+
+    def input_shape(self, row: tuple[int, ...]) -> tuple[int | None, ...]:
+        return row
+
+    def build(self, row: tuple[int, ...], classes: int) -> Any:
+        _, keras = import_tensorflow()
+        inputs = keras.Input(self.input_shape(row))
+        try:
+            outputs = keras.layers.Dense(classes)(self.body(keras.layers, inputs))
+        except (ValueError, IndexError):
+            raise EarmarkError(f"model {self.kind} cannot take features of shape {row}") from None
+        return keras.Model(inputs, outputs)
+
+    def restore(self, weights: Arrays) -> Any:
+        arrays = [weights[name] for name in sorted(weights) if name.startswith("layer")]
+        network = self.build(weights["mean"].shape, len(arrays[-1]))
+        network.set_weights(arrays)
+        return network
+
+    def fit(
+        self, train: Examples, validation: Examples | None, training: Training, seed: int
+    ) -> Fitted:
+        from earmark.models.networks.loop import fit_network
+
+        assert isinstance(training, NetworkTraining)
+        return fit_network(self, train, validation, training, seed)
+
+    def scorer(self, weights: Arrays) -> Scorer:
+        from earmark.models.networks.loop import network_scorer
+
+        return network_scorer(self.restore(weights), weights)
+
+
+def as_image(layers: Any, x: Any) -> Any:
+    """(frames, bands) with one channel."""
+    return layers.Reshape((x.shape[1] or -1, x.shape[2], 1))(x)

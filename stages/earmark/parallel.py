@@ -1,0 +1,94 @@
+"""One way to spread work: over this machine's cores, or over a Dask cluster."""
+
+import functools
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Literal, TypeVar
+
+import joblib
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from earmark.errors import EarmarkError
+from earmark.storage import code_digest
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Workers = Literal["threading", "loky", "dask"]
+
+CONNECT_TIMEOUT_S = 10
+
+
+def on_cluster() -> str | None:
+    """The address of the Dask scheduler to use, if any."""
+    return os.environ.get("EARMARK_SCHEDULER")
+
+
+def spread(
+    work: Callable[[Item], Result], items: Sequence[Item], title: str, *, processes: bool = False
+) -> Iterator[Result]:
+    """Map in order, with progress, on the cluster if `EARMARK_SCHEDULER` names one."""
+    workers: Workers = "loky" if processes else "threading"
+    if address := on_cluster():
+        _connect(address)
+        workers = "dask"
+    return progress(each(work, items, workers), title, len(items))
+
+
+def each(
+    work: Callable[[Item], Result], items: Iterable[Item], workers: Workers = "threading"
+) -> Iterator[Result]:
+    """Map in order, taking items only as fast as they are done.
+
+    Every job gets one thread, so that results are the same whatever the number of cores.
+    """
+    with threadpool_limits(1):
+        run = joblib.Parallel(n_jobs=-1, backend=workers, batch_size=1, return_as="generator")
+        job = work if workers == "threading" else functools.partial(_on_one_thread, work)
+        yield from run(joblib.delayed(job)(item) for item in items)
+
+
+def progress(items: Iterable[Item], title: str, total: int | None = None) -> Iterator[Item]:
+    """Show a bar on stderr once a loop has lasted two seconds."""
+    return iter(
+        tqdm(
+            items,
+            title,
+            total,
+            delay=2,
+            mininterval=0.2 if sys.stderr.isatty() else 15,
+            leave=False,
+        )
+    )
+
+
+def _on_one_thread(work: Callable[[Item], Result], item: Item) -> Result:
+    with threadpool_limits(1):
+        return work(item)
+
+
+@functools.cache
+def _connect(address: str) -> object:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise EarmarkError("EARMARK_SCHEDULER needs Dask: install the `cluster` extra") from None
+    try:
+        client = Client(address, timeout=CONNECT_TIMEOUT_S)
+        client.wait_for_workers(1, timeout=6 * CONNECT_TIMEOUT_S)
+    except (OSError, ValueError) as error:
+        raise EarmarkError(f"EARMARK_SCHEDULER: cannot use {address}: {error}") from None
+
+    def library_digest() -> str:  # A closure travels whole, so it runs where Earmark is absent too.
+        from earmark.storage import code_digest
+
+        return code_digest("**/*.py")
+
+    for worker, theirs in client.run(library_digest, on_error="return").items():
+        if theirs != code_digest("**/*.py"):
+            raise EarmarkError(
+                f"worker {worker} does not run this copy of Earmark: "
+                "start it with PYTHONPATH set to this project's stages folder"
+            )
+    return client

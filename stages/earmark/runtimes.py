@@ -1,0 +1,60 @@
+"""TensorFlow, set up for repeatable results and without its start-up noise."""
+
+import functools
+import os
+import tempfile
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import Any
+
+_hushing = threading.RLock()
+
+
+@contextmanager
+def hushed() -> Iterator[None]:
+    """Drop what libraries print, also from native code, where no setting reaches."""
+    with (
+        _hushing,
+        tempfile.TemporaryFile("w") as sink,
+        redirect_stdout(sink),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        stderr = os.dup(2)
+        os.dup2(sink.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(stderr, 2)
+            os.close(stderr)
+
+
+@functools.cache
+def import_tensorflow() -> tuple[Any, Any]:
+    """TensorFlow and Keras, on one thread: folds run side by side instead, which is faster."""
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # Off by default on AMD; a third faster.
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+    os.environ.setdefault("TF_NUM_INTEROP_THREADS", "1")
+    with hushed():
+        import keras
+        import tensorflow as tf
+
+        tf.config.experimental.enable_op_determinism()
+        tf.get_logger().setLevel("ERROR")
+        tf.zeros(1)  # Starts the runtime, and its search for a GPU.
+    return tf, keras
+
+
+def to_litert(function: Any, *, int8: bool) -> bytes:
+    """Convert a `tf.function` that has an input signature, with 8-bit weights if asked."""
+    tf, _ = import_tensorflow()
+    with hushed():
+        module = tf.Module()
+        graph = function.get_concrete_function()
+        module.weights = list(graph.variables)
+        converter = tf.lite.TFLiteConverter.from_concrete_functions([graph], module)
+        converter.optimizations = [tf.lite.Optimize.DEFAULT] if int8 else []
+        return converter.convert()

@@ -1,0 +1,26 @@
+"""Compute the features of a run's recipe for each of its study's clips.
+
+Usage: python stages/features.py RUN
+"""
+
+from earmark.datasets.study import Study
+from earmark.features.extract import extract
+from earmark.features.kinds import parse_features
+from earmark.models.learner import Learner
+from earmark.params import load_params
+from workspace import PARAMS, RUNS, STUDIES, start
+
+
+def main(name: str) -> None:
+    params = load_params(PARAMS)
+    run = params.run(name)
+    recipe = params.recipes[run.recipe]
+    Learner.parse(run.recipe, recipe)  # Refuse a mistyped training parameter before the long work.
+    study = Study.load(STUDIES / run.study)
+    key = f"recipes.{run.recipe}.features"
+    features = parse_features(recipe.features, key, study.facts.window_s)
+    extract(study, features, params.seed, RUNS / run.study / run.recipe / "features")
+
+
+if __name__ == "__main__":
+    start(main, __doc__)

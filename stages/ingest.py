@@ -1,0 +1,17 @@
+"""Check a study's files, and give each clip its label and group.
+
+Usage: python stages/ingest.py STUDY
+"""
+
+from earmark.datasets.ingest import ingest
+from earmark.params import load_params
+from workspace import PARAMS, RAW, STUDIES, start
+
+
+def main(study: str) -> None:
+    settings = load_params(PARAMS).study(study)
+    ingest(RAW / settings.dataset, settings).save(STUDIES / study)
+
+
+if __name__ == "__main__":
+    start(main, __doc__)

@@ -1,0 +1,20 @@
+"""Give each of a study's clips its role in each fold.
+
+Usage: python stages/split.py STUDY
+"""
+
+from earmark.datasets.study import Study
+from earmark.params import load_params
+from earmark.splits import save_folds, split
+from workspace import PARAMS, SPLITS, STUDIES, start
+
+
+def main(name: str) -> None:
+    params = load_params(PARAMS)
+    study = Study.load(STUDIES / name)
+    folds = split(study, params.study(name), params.seed)
+    save_folds(SPLITS / f"{name}.csv", folds, len(study.clips))
+
+
+if __name__ == "__main__":
+    start(main, __doc__)
