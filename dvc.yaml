@@ -84,6 +84,7 @@ stages:
         - stages/earmark/datasets/listing.py
         - stages/earmark/datasets/study.py
         - stages/earmark/errors.py
+        - stages/earmark/labels.py
         - stages/earmark/params.py
         - stages/earmark/records.py
         - stages/earmark/splits.py
@@ -111,6 +112,7 @@ stages:
         - stages/earmark/errors.py
         - stages/earmark/examples.py
         - stages/earmark/features
+        - stages/earmark/labels.py
         - stages/earmark/models/base.py
         - stages/earmark/models/calibration.py
         - stages/earmark/models/kinds.py
@@ -193,6 +195,7 @@ stages:
         - stages/earmark/errors.py
         - stages/earmark/evaluation/heldout.py
         - stages/earmark/evaluation/metrics.py
+        - stages/earmark/labels.py
         - stages/earmark/params.py
         - stages/earmark/records.py
         - stages/earmark/storage.py
@@ -243,6 +246,7 @@ stages:
         - stages/earmark/evaluation/heldout.py
         - stages/earmark/evaluation/metrics.py
         - stages/earmark/evaluation/mistakes.py
+        - stages/earmark/labels.py
         - stages/earmark/params.py
         - stages/earmark/records.py
         - stages/earmark/report

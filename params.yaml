@@ -53,6 +53,14 @@ recipes:
       label_smoothing: 0.1
       jitter: {crop_frames: 64, stretch: 0.15, band_shift: 3, gain: 0.3, tilt: 0.2, mixup: 0.2}
 
+  # A few seconds of `resnet`, for the demo.
+  resnet_tiny:
+    features: {kind: bands, scale: mel, bands: 64, sample_rate: 16000, fft: 640, hop: 320,
+      window_s: null, short_clips: repeat, long_clips: cover}
+    model: {kind: resnet, stem: [16], stages: [32, 48], dropout: 0.2}
+    train: {balance: true, epochs: 20, batch_size: 16, learning_rate: 0.003, muon_rate: 0.02,
+      schedule: warm_up_and_decay}
+
   # Study A's feature comparison: `resnet` on two other scales.
   resnet_linear:
     features: {kind: bands, scale: linear, bands: 64, sample_rate: 16000, fft: 640, hop: 320,
@@ -181,7 +189,7 @@ recipes:
 runs:
   demo-svm: {study: demo, recipe: svm}
   demo-svm_unscaled: {study: demo, recipe: svm_unscaled}
-  demo-resnet: {study: demo, recipe: resnet}
+  demo-resnet_tiny: {study: demo, recipe: resnet_tiny}
   esc50-probe: {study: esc50, recipe: probe}
   esc50-svm: {study: esc50, recipe: svm}
   esc50-cnn: {study: esc50, recipe: cnn}

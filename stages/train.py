@@ -26,7 +26,7 @@ def main(name: str) -> None:
     learner = Learner.parse(run.recipe, params.recipes[run.recipe])
     folder, plots = RUNS / run.study / run.recipe, PLOTS / run.study / run.recipe
     study = Study.load(STUDIES / run.study)
-    examples = Examples.load(folder / "features", study.targets)
+    examples = Examples.load(folder / "features", study.targets, study.true_background)
 
     outcome = cross_validate(
         learner, examples, load_folds(SPLITS / f"{run.study}.csv"), params.seed

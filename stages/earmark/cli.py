@@ -1,6 +1,7 @@
 """The `earmark` command. Each action imports what it needs, so that `--help` answers at once."""
 
 import argparse
+import os
 from pathlib import Path
 
 from earmark.errors import EarmarkError, reported, tell
@@ -9,7 +10,10 @@ from earmark.errors import EarmarkError, reported, tell
 def main(argv: list[str] | None = None) -> None:
     arguments = _parser().parse_args(argv)
     with reported():
-        arguments.action(arguments)
+        try:
+            arguments.action(arguments)
+        except BrokenPipeError:  # As when the results are piped into `head`.
+            os._exit(1)
 
 
 def _train(a: argparse.Namespace) -> None:

@@ -1,7 +1,7 @@
 """From the class probabilities of back-to-back windows to events with a start and an end."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from earmark.audio.levels import SILENT_DB
 from earmark.labels import BACKGROUND
 
+LIKELY = 0.5
 FLOOR_SPAN_S = 60  # The noise floor is measured this far to each side.
 FLOOR_QUANTILE = 0.25
 ABOVE_FLOOR_DB = 9
@@ -32,6 +33,17 @@ class Track:
     start_s: np.ndarray
     probabilities: np.ndarray  # (windows, classes)
     levels: np.ndarray  # (windows, frames, bands), from `band_levels`.
+    _loud: dict[int, np.ndarray] = field(default_factory=dict, init=False)
+
+    def loud(self, window: int) -> np.ndarray:
+        """Which of a window's frames stand above the noise floor."""
+        if window not in self._loud:  # Choosing a threshold asks many times.
+            reach = round(FLOOR_SPAN_S / self.window_s)
+            around = self.levels[max(window - reach, 0) : window + reach + 1]
+            floor = np.quantile(around, FLOOR_QUANTILE, axis=(0, 1))
+            above = (self.levels[window] - np.maximum(floor, SILENT_DB)).max(axis=1)
+            self._loud[window] = above >= max(ABOVE_FLOOR_DB, above.max() - BELOW_PEAK_DB)
+        return self._loud[window]
 
 
 def find_events(track: Track, gap_s: float, threshold: float) -> list[Event]:
@@ -41,14 +53,16 @@ def find_events(track: Track, gap_s: float, threshold: float) -> list[Event]:
     whatever it hears, so for it only sound that stands above the noise floor is active.
     """
     foreground = np.array([label != BACKGROUND for label in track.labels])
-    likely = track.probabilities[:, foreground].sum(axis=1) >= min(threshold, 0.5)
+    likely = track.probabilities[:, foreground].sum(axis=1) >= min(threshold, LIKELY)
     audible = track.levels.max(axis=(1, 2)) > SILENT_DB
     runs: list[list[tuple[int, float, float]]] = []
     for window in np.flatnonzero(likely & audible).tolist():
-        bounds = _loud_part(track, window)
-        if bounds is None and foreground.all():
+        loud = track.loud(window)
+        if foreground.all() and not loud.any():
             continue
-        start, end = track.start_s[window] + np.array(bounds or (0, track.window_s))
+        # From the first loud frame to the last, or the whole window if none stands out.
+        frames = np.array([loud.argmax(), len(loud) - loud[::-1].argmax()])
+        start, end = track.start_s[window] + frames * track.window_s / len(loud)
         if not runs or start - runs[-1][-1][2] > gap_s + 1e-6:
             runs.append([])
         runs[-1].append((window, start, end))
@@ -64,17 +78,6 @@ def find_events(track: Track, gap_s: float, threshold: float) -> list[Event]:
                 start, end = float(starts[part].min()), float(ends[part].max())
                 events.append(Event(start, end, track.labels[label], probability))
     return events
-
-
-def _loud_part(track: Track, window: int) -> tuple[float, float] | None:
-    """From the first to the last frame that stands above the noise floor, in seconds."""
-    reach = round(FLOOR_SPAN_S / track.window_s)
-    around = track.levels[max(window - reach, 0) : window + reach + 1]
-    floor = np.quantile(around, FLOOR_QUANTILE, axis=(0, 1))
-    above = (track.levels[window] - np.maximum(floor, SILENT_DB)).max(axis=1)
-    loud = np.flatnonzero(above >= max(ABOVE_FLOOR_DB, above.max() - BELOW_PEAK_DB))
-    frame_s = track.window_s / len(above)
-    return (loud[0] * frame_s, (loud[-1] + 1) * frame_s) if len(loud) else None
 
 
 def _steady_labels(chances: np.ndarray) -> np.ndarray:

@@ -45,6 +45,7 @@ class Examples:
 
     file: Path
     classes: int
+    unweighted: int | None  # A class that balancing leaves at its true share.
     row: np.ndarray
     clip: np.ndarray
     target: np.ndarray
@@ -52,12 +53,14 @@ class Examples:
     augmented: np.ndarray
 
     @classmethod
-    def load(cls, folder: Path, targets: np.ndarray) -> Self:
+    def load(cls, folder: Path, targets: np.ndarray, unweighted: int | None = None) -> Self:
         rows = load_arrays(folder / _ROWS_FILE)
         clip = rows["clip"]
         file, classes = (folder / _VALUES_FILE).absolute(), int(targets.max()) + 1
         row = np.arange(len(clip))
-        return cls(file, classes, row, clip, targets[clip], rows["share"], rows["copy"] > 0)
+        return cls(
+            file, classes, unweighted, row, clip, targets[clip], rows["share"], rows["copy"] > 0
+        )
 
     def of(self, clips: np.ndarray, *, augmented: bool = False) -> Self:
         """The rows of some clips. Only training asks for the augmented ones."""
@@ -91,7 +94,9 @@ class Examples:
         """How much each row counts, 1 on average: each clip the same, or each class the same."""
         weights = self.share
         if balance:
-            weights = weights / np.bincount(self.target, weights)[self.target]
+            sizes = np.bincount(self.target, weights)
+            evened = np.arange(len(sizes)) != self.unweighted
+            weights = weights * np.where(evened, sizes[evened].mean() / sizes, 1)[self.target]
         return (weights / weights.mean()).astype(np.float32)
 
     def score(self, scorer: Scorer) -> np.ndarray:

@@ -3,8 +3,9 @@
 import functools
 import os
 import sys
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Literal, TypeVar
+from typing import Any, TypeVar
 
 import joblib
 from threadpoolctl import threadpool_limits
@@ -15,7 +16,6 @@ from earmark.storage import code_digest
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-Workers = Literal["threading", "loky", "dask"]
 
 CONNECT_TIMEOUT_S = 10
 
@@ -29,23 +29,24 @@ def spread(
     work: Callable[[Item], Result], items: Sequence[Item], title: str, *, processes: bool = False
 ) -> Iterator[Result]:
     """Map in order, with progress, on the cluster if `EARMARK_SCHEDULER` names one."""
-    workers: Workers = "loky" if processes else "threading"
     if address := on_cluster():
-        _connect(address)
-        workers = "dask"
-    return progress(each(work, items, workers), title, len(items))
+        futures = deque(_connect(address).map(_one_thread(work), items, pure=False))
+        results: Iterator[Result] = (futures.popleft().result() for _ in items)
+    else:
+        results = each(work, items, processes=processes)
+    return progress(results, title, len(items))
 
 
 def each(
-    work: Callable[[Item], Result], items: Iterable[Item], workers: Workers = "threading"
+    work: Callable[[Item], Result], items: Iterable[Item], *, processes: bool = False
 ) -> Iterator[Result]:
-    """Map in order, taking items only as fast as they are done.
+    """Map in order on this machine, taking items only as fast as they are done.
 
     Every job gets one thread, so that results are the same whatever the number of cores.
     """
+    backend, job = ("loky", _one_thread(work)) if processes else ("threading", work)
     with threadpool_limits(1):
-        run = joblib.Parallel(n_jobs=-1, backend=workers, batch_size=1, return_as="generator")
-        job = work if workers == "threading" else functools.partial(_on_one_thread, work)
+        run = joblib.Parallel(n_jobs=-1, backend=backend, batch_size=1, return_as="generator")
         yield from run(joblib.delayed(job)(item) for item in items)
 
 
@@ -63,13 +64,16 @@ def progress(items: Iterable[Item], title: str, total: int | None = None) -> Ite
     )
 
 
-def _on_one_thread(work: Callable[[Item], Result], item: Item) -> Result:
-    with threadpool_limits(1):
-        return work(item)
+def _one_thread(work: Callable[[Item], Result]) -> Callable[[Item], Result]:
+    def job(item: Item) -> Result:
+        with threadpool_limits(1):
+            return work(item)
+
+    return job
 
 
 @functools.cache
-def _connect(address: str) -> object:
+def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:

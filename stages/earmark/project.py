@@ -56,10 +56,10 @@ def train(
             raise EarmarkError(f"--recipe: {recipe!r} is not one of {', '.join(params['recipes'])}")
         params["runs"][f"{STUDY}-{recipe}"] = {"study": STUDY, "recipe": recipe}
 
-    with atomic(project / "params.yaml") if not is_new else atomic(project) as draft:
-        if is_new:
-            _copy_pipeline(draft)
-        yaml.dump(params, draft / "params.yaml" if is_new else draft)
+    if is_new:
+        _copy_pipeline(project)
+    with atomic(project / "params.yaml") as draft:
+        yaml.dump(params, draft)
     _reproduce(project)
     return _summary(project)
 

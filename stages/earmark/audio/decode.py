@@ -125,8 +125,9 @@ def _frames(path: Path) -> Iterator[av.AudioFrame]:
         "max_probe_packets": "1",  # FFmpeg otherwise searches a WAV for disguised surround sound.
         "max_size": "8192",  # Opening a WAV takes time in step with the size of its first packet.
         "protocol_whitelist": "file",  # A playlist named .wav must not reach the network.
-        "ignore_length": str(int(_length_is_stale(path))),
     }
+    if _length_is_stale(path):  # If it could seek, FFmpeg would search the samples for tags.
+        options |= {"ignore_length": "1", "seekable": "0"}
     with av.open(str(path.absolute()), options=options, metadata_errors="ignore") as container:
         if not container.streams.audio:
             raise EarmarkError(f"{path}: has no sound track")

@@ -17,7 +17,8 @@ _FRAMES_AT_ONCE = 128  # Keeps each step in the processor's cache, and a long cl
 
 @functools.cache
 def hann(size: int) -> np.ndarray:
-    return np.hanning(size + 1)[:-1].astype(np.float32)
+    """Periodic; but symmetric for an odd size, as in TensorFlow, which Study D uses."""
+    return np.hanning(size + 1 - size % 2)[:size].astype(np.float32)
 
 
 def power(

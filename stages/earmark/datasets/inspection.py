@@ -1,6 +1,7 @@
 """Decode each file once, to learn whether it can be read and what it holds."""
 
 from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from earmark.storage import Arrays, cache_folder, cached, code_digest, digest, f
 SILENT_PEAK = 1e-4
 CLIPPED_SHARE = 0.01
 LEVELS_RATE = 16_000
+_FILES_WORTH_PROCESSES = 1000
 
 
 def inspect_all(
@@ -39,7 +41,12 @@ def inspect_all(
         except (FileNotFoundError, PermissionError) as error:
             return f"{path}: {error}"
 
-    results = list(progress(each(inspect, paths), "reading", len(paths)))
+    # Short files are mostly Python's own work, which threads cannot share.
+    many = len(paths) > _FILES_WORTH_PROCESSES
+    size = 50 if many else 1
+    batches = [paths[i : i + size] for i in range(0, len(paths), size)]
+    found = each(lambda batch: list(map(inspect, batch)), batches, processes=many)
+    results = list(progress(chain.from_iterable(found), "reading", len(paths)))
     readable = {p: r for p, r in zip(paths, results, strict=True) if not isinstance(r, str)}
     return readable, [r for r in results if isinstance(r, str)]
 

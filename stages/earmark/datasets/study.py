@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from earmark.labels import BACKGROUND
 from earmark.records import Record
 from earmark.storage import digest
 from earmark.tables import read_table, write_table
@@ -50,6 +51,12 @@ class Study:
     def targets(self) -> np.ndarray:
         """Each clip's label, as a position in `labels`."""
         return pd.Index(self.labels).get_indexer(pd.Index(self.clips["label"]))
+
+    @property
+    def true_background(self) -> int | None:
+        """The background's position in `labels`, if its share here is its share in the field."""
+        has_one = self.facts.annotated and BACKGROUND in self.labels
+        return self.labels.index(BACKGROUND) if has_one else None
 
     @cached_property
     def groups(self) -> np.ndarray:

@@ -2,21 +2,23 @@
 
 import bisect
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
 from earmark.datasets.study import Study
-from earmark.events import Event, Track, find_events
+from earmark.events import LIKELY, Event, Track, find_events
 from earmark.labels import BACKGROUND
 from earmark.models.folder import Detection
 
 MIN_OVERLAP = 0.3  # Of the two events' union.
 GAPS_S = (0.5, 1.0, 2.0, 3.0)
 GAP_WITHOUT_ANNOTATIONS_S = 1.0
-THRESHOLDS = np.round(1 - np.geomspace(0.5, 0.005, 24), 3)
+THRESHOLDS = np.array([0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98])
 FOUND_COLUMNS = ["name", *Event._fields, "hit"]
+
+_Recording = tuple[str, Track, list[tuple[float, float, str]]]  # With its annotated events.
 
 
 def match(found: list[Event], true: Iterable[tuple[float, float, str]]) -> list[bool]:
@@ -40,15 +42,9 @@ def detect_in(
     study: Study, clips: np.ndarray, probabilities: np.ndarray, detection: Detection
 ) -> pd.DataFrame:
     """The events in some of an annotated study's recordings, each marked as a hit or not."""
-    true = dict(list(study.events.groupby("name")[["start_s", "end_s", "label"]]))
-    rows = []
-    for name, members in study.clips.iloc[clips].groupby("name").indices.items():
-        windows = clips[members]
-        starts, levels = study.clips["start_s"].to_numpy()[windows], study.levels[windows]
-        track = Track(study.labels, study.facts.window_s, starts, probabilities[members], levels)
-        found = find_events(track, detection.gap_s, detection.threshold)
-        hits = match(found, true[name].to_numpy().tolist() if name in true else [])
-        rows += [(name, *event, hit) for event, hit in zip(found, hits, strict=True)]
+    rows = list(
+        _marked(_recordings(study, clips, probabilities), detection.gap_s, detection.threshold)
+    )
     return pd.DataFrame(rows, columns=FOUND_COLUMNS).astype({"probability": float, "hit": bool})
 
 
@@ -57,21 +53,47 @@ def choose_detection(study: Study, clips: np.ndarray, probabilities: np.ndarray)
     if not study.facts.annotated:
         named = np.array(study.labels)[probabilities.argmax(axis=1)]
         true = study.clips["label"].to_numpy()[clips]
-        found = pd.DataFrame({"probability": probabilities.max(axis=1), "hit": named == true})
-        _, threshold = _best_threshold(found[named != BACKGROUND], (true != BACKGROUND).sum())
+        kept = (probabilities.max(axis=1) >= THRESHOLDS[:, None]) & (named != BACKGROUND)
+        f1 = np.array([_f1((named == true)[k], (true != BACKGROUND).sum()) for k in kept])
+        # Clips say nothing of how much background there is in the field, so never go low.
+        threshold = _best_threshold(np.where(THRESHOLDS >= LIKELY, f1, -1))
         return Detection(threshold=threshold, gap_s=GAP_WITHOUT_ANNOTATIONS_S)
-    wanted = study.events["name"].isin(study.clips["name"].iloc[clips]).sum()
-    options = []
-    for gap_s in GAPS_S:
-        found = detect_in(study, clips, probabilities, Detection(threshold=0.5, gap_s=gap_s))
-        f1, threshold = _best_threshold(found, wanted)
-        options.append((f1, Detection(threshold=threshold, gap_s=gap_s)))
-    return max(options, key=lambda option: option[0])[1]
+    recordings = _recordings(study, clips, probabilities)
+    wanted = sum(len(true) for _, _, true in recordings)
+    f1 = np.array(
+        [
+            [_f1([hit for *_, hit in _marked(recordings, gap_s, t)], wanted) for t in THRESHOLDS]
+            for gap_s in GAPS_S
+        ]
+    )
+    best = f1.max(axis=1).argmax()
+    return Detection(threshold=_best_threshold(f1[best]), gap_s=GAPS_S[best])
 
 
-def _best_threshold(found: pd.DataFrame, wanted: int) -> tuple[float, float]:
-    """The best F1, and the middle one of the thresholds that come within a point of it."""
-    kept = found["probability"].to_numpy() >= THRESHOLDS[:, None]
-    f1 = 2 * (kept & found["hit"].to_numpy()).sum(axis=1) / np.maximum(kept.sum(axis=1) + wanted, 1)
+def _recordings(study: Study, clips: np.ndarray, probabilities: np.ndarray) -> list[_Recording]:
+    events = study.events.groupby("name")[["start_s", "end_s", "label"]]
+    true = {name: own.to_numpy().tolist() for name, own in events}
+    recordings = []
+    for name, members in study.clips.iloc[clips].groupby("name").indices.items():
+        windows = clips[members]
+        starts, levels = study.clips["start_s"].to_numpy()[windows], study.levels[windows]
+        track = Track(study.labels, study.facts.window_s, starts, probabilities[members], levels)
+        recordings.append((name, track, true.get(name, [])))
+    return recordings
+
+
+def _marked(recordings: list[_Recording], gap_s: float, threshold: float) -> Iterator[tuple]:
+    for name, track, true in recordings:
+        found = find_events(track, gap_s, threshold)
+        for event, hit in zip(found, match(found, true), strict=True):
+            yield name, *event, hit
+
+
+def _f1(hits: Sequence[bool], wanted: int) -> float:
+    return 2 * np.sum(hits) / max(len(hits) + wanted, 1)
+
+
+def _best_threshold(f1: np.ndarray) -> float:
+    """Among the thresholds within a point of the best, one on the side of fewer false alarms."""
     good = THRESHOLDS[f1 >= f1.max() - 0.01]
-    return float(f1.max()), float(good[len(good) // 2])
+    return float(good[2 * len(good) // 3])

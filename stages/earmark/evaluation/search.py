@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import pandas as pd
+
 from earmark.examples import Examples
 from earmark.models.learner import Learner, Range, Setting
 from earmark.models.networks.base import NetworkTraining
@@ -32,15 +34,16 @@ def search(learner: Learner, examples: Examples, folds: list[Fold], seed: int) -
 
 
 def best_setting(trials: list[Trial]) -> Setting:
-    """The best by mean validation accuracy, among those tried in the most folds."""
-    scores: dict[str, list[Trial]] = defaultdict(list)
-    for trial in trials:
-        scores[repr(trial.setting)].append(trial)
+    """The setting that beat the typical one by most, on average over the folds that tried it.
 
-    def merit(same: list[Trial]) -> tuple[int, float]:
-        return len({t.fold for t in same}), sum(t.validation_accuracy for t in same) / len(same)
-
-    return max(scores.values(), key=merit)[0].setting if trials else ()
+    For one fold, or for a grid, that is the one with the best mean validation accuracy.
+    """
+    if not trials:
+        return ()
+    table = pd.DataFrame(map(vars, trials))
+    accuracy = table["validation_accuracy"]
+    lead = accuracy - accuracy.groupby(table["fold"]).transform("mean")
+    return trials[lead.groupby(table["setting"].map(repr)).transform("mean").argmax()].setting
 
 
 def _shared_runs(learner: Learner, settings: list[Setting]) -> list[list[Setting]]:

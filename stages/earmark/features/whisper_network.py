@@ -117,5 +117,5 @@ def _average(x: Any, frames: int) -> Any:
 def _variation(x: Any, slow_frames: int) -> list[Any]:
     smooth = _average(x, slow_frames)
     slow = smooth - ops.mean(smooth, axis=0, keepdims=True)
-    fast = x[1:] - x[:-1]
+    fast = keras.layers.Lambda(lambda x: x[1:] - x[:-1], x.shape[1:])(x)
     return [ops.mean(change * change, axis=0, keepdims=True) for change in (slow, fast)]

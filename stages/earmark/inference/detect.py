@@ -32,7 +32,10 @@ def detect(
     events = find_events(listen(model, recording), gap_s, threshold)
     # A recording shorter than a window is repeated to fill it.
     inside = (event for event in events if event.start_s < recording.seconds)
-    return [event._replace(end_s=min(event.end_s, recording.seconds)) for event in inside]
+    return [
+        Event(round(start, 3), round(min(end, recording.seconds), 3), label, probability)
+        for start, end, label, probability in inside
+    ]
 
 
 def listen(model: Classifier, recording: Recording) -> Track:

@@ -22,3 +22,14 @@ def fit_temperature(scores: np.ndarray, targets: np.ndarray) -> float:
         too_sure = (probabilities(scores, np.exp(middle)) * scores).sum() > wanted.sum()
         low, high = (middle, high) if too_sure else (low, middle)
     return float(np.exp(high))
+
+
+def level_classes(scores: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Offsets that have each class named as often as its share of the weights says it occurs."""
+    wanted = np.bincount(targets, weights)
+    temperature = fit_temperature(scores, targets)
+    offsets = np.zeros(len(wanted))
+    for _ in range(50):
+        named = weights @ probabilities(scores + offsets, temperature)
+        offsets -= temperature * np.log(np.maximum(named / wanted, 1e-3))
+    return offsets.astype(np.float32)

@@ -12,6 +12,7 @@ from earmark.models.calibration import probabilities
 from earmark.models.networks.base import Network, NetworkTraining
 from earmark.models.networks.jitter import jittered
 from earmark.models.networks.muon import Muon, suits_muon
+from earmark.parallel import progress
 from earmark.runtimes import import_tensorflow
 from earmark.storage import Arrays
 
@@ -45,7 +46,7 @@ def fit_network(
     rng = np.random.default_rng(seed)
     history: list[dict[str, float]] = []
     best, kept = 0, None
-    for epoch in range(1, training.epochs + 1):
+    for epoch in progress(range(1, training.epochs + 1), "epochs"):
         # The last batch is filled up with rows that carry no weight, to keep one shape.
         order = np.resize(rng.permutation(len(train)), (steps, training.batch_size))
         weights = weight[order]
