@@ -1,0 +1,153 @@
+"""How well and how fast `earmark detect` finds ESC-50's human sounds in steady backgrounds."""
+
+import argparse
+import io
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+import numpy as np
+import pandas as pd
+import soundfile
+
+from earmark.audio.decode import Recording
+from earmark.evaluation.detection import match
+from earmark.events import Event
+from harness import PARAMS, esc50_clips, scratch, show, timed
+
+RATE = 16_000
+HUMAN = PARAMS.studies["human"].classes
+BACKGROUNDS = ["rain", "wind", "engine", "sea_waves", "washing_machine", "vacuum_cleaner"]
+BACKGROUNDS += ["airplane", "helicopter"]
+BACKGROUND_RMS = 0.01
+EVENTS_A_RECORDING = 8
+FADE = RATE // 4
+
+Annotation = tuple[float, float, str]
+
+
+def frame_levels(wave: np.ndarray) -> np.ndarray:
+    return np.sqrt((wave[: len(wave) // 320 * 320].reshape(-1, 320) ** 2).mean(axis=1))
+
+
+def sound_of(path: str) -> np.ndarray:
+    """A clip from its first to its last frame within 30 dB of the loudest, at unit power."""
+    wave = Recording(Path(path)).read(RATE)
+    levels = frame_levels(wave)
+    loud = np.flatnonzero(levels >= levels.max() * 10 ** (-30 / 20))
+    sound = wave[loud[0] * 320 : (loud[-1] + 1) * 320]
+    return sound / sound.std()
+
+
+def backgrounds(clips: pd.DataFrame) -> list[list[np.ndarray]]:
+    """For each kind, its clips that sound for all their five seconds."""
+    kinds = [map(sound_of, clips["path"][clips["label"] == kind]) for kind in BACKGROUNDS]
+    return [[wave for wave in kind if len(wave) > 4.9 * RATE] for kind in kinds]
+
+
+def backdrop(waves: list[np.ndarray], samples: int, rng: np.random.Generator) -> np.ndarray:
+    """Random clips, each faded into the next."""
+    out, position = np.zeros(samples + 6 * RATE, np.float32), 0
+    while position < samples:
+        wave = waves[rng.integers(len(waves))]
+        ramp = np.minimum(np.arange(len(wave)), np.arange(len(wave))[::-1]) / FADE
+        out[position : position + len(wave)] += wave * np.sqrt(ramp.clip(max=1))
+        position += len(wave) - FADE
+    return BACKGROUND_RMS * out[:samples]
+
+
+def mixtures(
+    clips: pd.DataFrame, snr_db: float, repeats: int, rng: np.random.Generator
+) -> Iterator[tuple[np.ndarray, list[Annotation]]]:
+    """Recordings of events 4 to 10 s apart. All uses of one source are in one recording."""
+    kinds = backgrounds(clips)
+    sources = [group for _, group in clips[clips["label"].isin(HUMAN)].groupby("group")]
+    order = rng.permutation(len(sources))
+    for number, chosen in enumerate(np.array_split(order, len(order) // EVENTS_A_RECORDING)):
+        parts, events, position = [], [], 0
+        for repeat in range(repeats):
+            rows = pd.concat([sources[i] for i in chosen]).sample(frac=1, random_state=rng)
+            sounds = [sound_of(path) for path in rows["path"]]
+            pauses = rng.integers(4 * RATE, 10 * RATE, len(sounds))
+            ends = np.cumsum(pauses + [len(sound) for sound in sounds])
+            kind = kinds[(number * repeats + repeat) % len(kinds)]
+            wave = backdrop(kind, ends[-1] + 2 * RATE, rng)
+            for sound, end, label in zip(sounds, ends, rows["label"], strict=True):
+                wave[end - len(sound) : end] += BACKGROUND_RMS * 10 ** (snr_db / 20) * sound
+                events.append(
+                    ((position + end - len(sound)) / RATE, (position + end) / RATE, label)
+                )
+            parts.append(wave)
+            position += len(wave)
+        yield np.concatenate(parts), events
+
+
+def write(folder: Path, recordings: Iterator[tuple[np.ndarray, list[Annotation]]]) -> dict:
+    """Each recording with its Audacity labels beside it."""
+    folder.mkdir(parents=True)
+    truth = {}
+    for number, (wave, events) in enumerate(recordings):
+        path = folder / f"recording{number}.wav"
+        soundfile.write(path, wave, RATE, "FLOAT")
+        path.with_suffix(".txt").write_text("".join(f"{a}\t{b}\t{c}\n" for a, b, c in events))
+        truth[str(path)] = events
+    return truth
+
+
+def accuracy(folder: Path, snr_db: float, test_fold: int) -> Path:
+    clips, rng = esc50_clips(), np.random.default_rng(0)
+    fold = clips["fold"].astype(int)
+    write(folder / "train", mixtures(clips[fold < test_fold], snr_db, 2, rng))
+    truth = write(folder / "test", mixtures(clips[fold == test_fold], snr_db, 4, rng))
+    kinds = backgrounds(clips[fold == test_fold])
+    write(folder / "quiet", ((backdrop(k, 3600 * RATE // len(kinds), rng), []) for k in kinds))
+
+    training = timed("earmark", "train", folder / "train", "--out", folder / "project")
+    print(training.output, f"trained in {training.seconds:.0f} s")
+    found = pd.read_csv(
+        io.StringIO(timed("earmark", "detect", "project", folder / "test", cwd=folder).output)
+    )
+    hits = sum(
+        sum(match([Event(*row) for row in own[list(Event._fields)].to_numpy()], truth[path]))
+        for path, own in found.groupby("path")
+    )
+    wanted = sum(map(len, truth.values()))
+    alarms = len(timed("earmark", "detect", "project", "quiet", cwd=folder).output.splitlines()) - 1
+    show("SNR, dB", "events", "precision", "recall", "F1", "false alarms an hour of background")
+    show(snr_db, wanted, hits / len(found), hits / wanted, 2 * hits / (len(found) + wanted), alarms)
+    return folder / "project"
+
+
+def speed(folder: Path, project: Path, hours: list[int]) -> None:
+    """On 44.1 kHz MP3s that repeat ten minutes of the test recordings."""
+    paths = sorted((project.parent / "test").glob("*.wav"))
+    wave = np.concatenate([Recording(path).read(44_100) for path in paths])[: 600 * 44_100]
+    frame = av.AudioFrame.from_ndarray(wave[None], format="fltp", layout="mono")
+    frame.sample_rate = 44_100
+    with av.open(io.BytesIO(), "w", format="mp3") as container:
+        stream = container.add_stream("mp3", 44_100, layout="mono", bit_rate=64_000)
+        part = b"".join(map(bytes, [*stream.encode(frame), *stream.encode(None)]))
+    show("hours", "seconds", "times real time", "peak GB", "events", "the last ends at, s")
+    for length in hours:
+        with (folder / "long.mp3").open("wb") as file:
+            file.writelines(itertools.repeat(part, 6 * length))
+        run = timed("earmark", "detect", project, folder / "long.mp3")
+        found = pd.read_csv(io.StringIO(run.output))
+        last = round(found["end_s"].max())
+        show(length, run.seconds, 3600 * length / run.seconds, run.gigabytes, len(found), last)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--snr", type=float, nargs="+", default=[10, 0], help="in decibels")
+    parser.add_argument("--hours", type=int, nargs="*", default=[1, 15], help="MP3s to time")
+    parser.add_argument("--test-fold", type=int, default=5, help="use 4 to choose settings")
+    arguments = parser.parse_args()
+    with scratch() as folder:
+        projects = [accuracy(folder / f"{snr}", snr, arguments.test_fold) for snr in arguments.snr]
+        speed(folder, projects[0], arguments.hours)
+
+
+if __name__ == "__main__":
+    main()
