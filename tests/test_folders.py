@@ -118,6 +118,13 @@ def test_audacity_labels_may_have_frequencies_and_points(tmp_path):
     assert found == [[1, 2.5, "barn owl"], [4, 4, "click"]]
 
 
+def test_an_audacity_file_may_have_a_title_but_no_broken_first_row(tmp_path):
+    files = {"a.wav": "", "a.txt": "My labels\n1,5;2;owl\n3;4;fox"}
+    assert scan(tmp_path, files, ["start_s", "label"]) == [[1.5, "owl"], [3, "fox"]]
+    with pytest.raises(EarmarkError, match="row 1: the start time"):
+        scan(tmp_path, {"a.txt": "n/a\t2\towl\n3\t4\tfox"})
+
+
 def test_a_recording_with_no_annotations_is_not_taken_for_background(tmp_path):
     with pytest.raises(EarmarkError, match=r"have none: b\.wav"):
         scan(tmp_path, {"a.wav": "", "a.txt": "1\t2\towl", "b.wav": ""})

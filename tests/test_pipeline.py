@@ -37,8 +37,8 @@ def repo(tmp_path_factory):
         "studies": {
             "demo": {"dataset": "demo", "folds": 2, "classes": ["hum", "rising", "falling"]}
         },
-        "runs": {f"demo-{r}": {"study": "demo", "recipe": r} for r in ("svm", "resnet")},
-        "recipes.resnet.train.epochs": 2,
+        "runs": {f"demo-{r}": {"study": "demo", "recipe": r} for r in ("svm", "resnet_tiny")},
+        "recipes.resnet_tiny.train.epochs": 2,
     }
     edit_params(ROOT / "params.yaml", root / "params.yaml", small)
 
@@ -70,7 +70,7 @@ def test_a_second_repro_runs_nothing(repo):
 
 def test_a_forced_rerun_gives_the_same_bytes(repo, tmp_path):
     forced = repo(f"EARMARK_CACHE={tmp_path} dvc repro --force")
-    assert "train@demo-resnet" in stages_run(forced)
+    assert "train@demo-resnet_tiny" in stages_run(forced)
     assert repo("git status --porcelain") == ""  # dvc.lock holds every output's hash.
 
 
@@ -82,7 +82,7 @@ def test_an_experiment_reruns_training_alone_and_shows_in_the_diffs(repo):
     )
     plots = json.loads(repo("dvc plots diff --json"))
     assert not plots.get("errors")
-    for name in ("svm/confusion", "resnet/curves"):
+    for name in ("svm/confusion", "resnet_tiny/curves"):
         assert set(plots["data"][f"plots/demo/{name}.csv"][0]["revisions"]) == {"HEAD", "workspace"}
     repo("git checkout -q . && dvc checkout")
 

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import sys
 from pathlib import Path
 
 from earmark.errors import EarmarkError, reported, tell
@@ -9,6 +10,7 @@ from earmark.errors import EarmarkError, reported, tell
 
 def main(argv: list[str] | None = None) -> None:
     arguments = _parser().parse_args(argv)
+    sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
     with reported():
         try:
             arguments.action(arguments)

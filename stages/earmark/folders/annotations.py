@@ -4,11 +4,18 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from earmark.cells import restore
 from earmark.datasets.listing import Entry
 from earmark.errors import EarmarkError
 from earmark.folders.files import is_audio
-from earmark.folders.sheets import Row, read_sheet, read_text
+from earmark.folders.sheets import (
+    SEPARATORS,
+    TIME,
+    Row,
+    as_rows,
+    read_sheet,
+    read_text,
+    split_lines,
+)
 from earmark.labels import BACKGROUND
 
 RAVEN_COLUMNS = {
@@ -27,7 +34,6 @@ RAVEN_COLUMNS = {
     ),
 }
 _SIDECAR = re.compile(r"(.+?)(\.table\.\d+)?(\.selections)?\.txt", re.I)
-_AUDACITY_LINE = re.compile(r"\s*(-?[\d.,]+)[\t ]+(-?[\d.,]+)(?:[\t ]+(.*))?")
 
 
 def annotated_entries(root: Path, files: list[Path]) -> list[Entry]:
@@ -82,14 +88,14 @@ def _raven(rows: list[Row]) -> list[Row]:
 
 
 def _audacity(path: Path) -> list[Row] | None:
-    rows, others = [], []
-    for number, line in enumerate(read_text(path).splitlines(), 1):
-        origin = f"{path}, row {number}"
-        if match := _AUDACITY_LINE.fullmatch(line):
-            label = restore((match[3] or "").strip())
-            rows.append(Row(origin, {"start": match[1], "end": match[2], "label": label}, "\t"))
-        elif line.strip() and not line.lstrip().startswith("\\"):  # A backslash gives frequencies.
-            if rows:
-                raise EarmarkError(f"{origin}: should hold a start, an end and a label")
-            others.append(line)
-    return None if others and not rows else rows
+    text = read_text(path)
+    for separator in SEPARATORS:
+        # A line that starts with a backslash gives the frequencies of the label above it.
+        lines = [line for line in split_lines(path, text, separator) if line[1][0] != "\\"]
+        numbers = [sum(bool(TIME.fullmatch(cell)) for cell in cells[:2]) for _, cells in lines]
+        if 2 in numbers:
+            title = next(i for i, count in enumerate(numbers) if count)
+            header = ["start", "end", "label"]
+            places = {name: [i] for i, name in enumerate(header)}
+            return as_rows(path, header, places, lines[title:], separator)
+    return None if text.strip() else []

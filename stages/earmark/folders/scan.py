@@ -63,6 +63,10 @@ def _find_table(root: Path, files: list[Path]) -> Path | None:
 
 def _tidy(labels: pd.Series) -> pd.Series:
     labels = labels.map(lambda label: unicodedata.normalize("NFC", label))
+    refuse_all(
+        "these labels hold control characters:",
+        [repr(label) for label in labels.unique() if re.search(r"[\x00-\x1f]", label)],
+    )
     labels = labels.where(labels.str.casefold() != BACKGROUND, BACKGROUND)
     spellings = labels.groupby(labels.str.casefold()).unique()
     refuse_all(

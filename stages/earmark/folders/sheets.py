@@ -14,6 +14,8 @@ from earmark.cells import restore
 from earmark.errors import EarmarkError
 
 MAX_BYTES = 200 * 2**20
+SEPARATORS = "\t;,|"
+TIME = re.compile(r"\+?(\d+:){0,2}(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,2})?")
 _HEADER_WITHIN = 50
 
 Columns = Mapping[str, tuple[str, ...]]  # Each column's accepted names, the preferred one first.
@@ -44,7 +46,7 @@ class Row:
         text = self.cells.get(column, "")
         if self.separator == "," and re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
             raise self.error(f"the comma in {text!r} may mark decimals or thousands: use a point")
-        if not re.fullmatch(r"\+?(\d+:){0,2}(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,2})?", text):
+        if not TIME.fullmatch(text):
             raise self.error(f"the {column} time should be in seconds, not {text!r}")
         parts = reversed(text.replace(",", ".").split(":"))
         return sum(float(part) * 60**place for place, part in enumerate(parts))
@@ -62,23 +64,24 @@ def read_text(path: Path) -> str:
 def read_sheet(path: Path, columns: Columns, required: tuple[str, ...]) -> list[Row] | None:
     """The rows below the first line that names every required column; None if no line does."""
     text = read_text(path)
-    for separator in "\t,;|":
-        lines = _lines(text, separator)
-        try:
-            for _, header in itertools.islice(lines, _HEADER_WITHIN):
-                places = _places(header, columns)
-                if all(places.get(name) for name in required):
-                    return _rows(path, header, places, list(lines), separator)
-        except csv.Error as error:
-            raise EarmarkError(f"{path}: is not a table: {error}") from None
+    for separator in SEPARATORS:
+        lines = split_lines(path, text, separator)
+        for _, header in itertools.islice(lines, _HEADER_WITHIN):
+            places = _places(header, columns)
+            if all(places.get(name) for name in required):
+                return as_rows(path, header, places, list(lines), separator)
     return None
 
 
-def _lines(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+def split_lines(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each line that is not blank, as its number and its cells."""
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-    for cells in reader:
-        if any(cell.strip() for cell in cells):
-            yield reader.line_num, [restore(cell.strip()) for cell in cells]
+    try:
+        for cells in reader:
+            if any(cell.strip() for cell in cells):
+                yield reader.line_num, [restore(cell.strip()) for cell in cells]
+    except csv.Error as error:
+        raise EarmarkError(f"{path}, row {reader.line_num}: {error}") from None
 
 
 def _plain(name: str) -> str:
@@ -93,13 +96,14 @@ def _places(header: list[str], columns: Columns) -> dict[str, list[int]]:
     }
 
 
-def _rows(
+def as_rows(
     path: Path,
     header: list[str],
     places: dict[str, list[int]],
     lines: list[tuple[int, list[str]]],
     separator: str,
 ) -> list[Row]:
+    """`places` gives the positions that may hold each column, the preferred one first."""
     lines = [
         (n, cells + [""] * (len(header) - len(cells))) for n, cells in lines if cells != header
     ]

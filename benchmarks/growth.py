@@ -1,0 +1,74 @@
+"""Time every stage and command as a folder grows. The clips are seconds cut from public audio."""
+
+import argparse
+import itertools
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import soundfile
+
+from earmark.audio.decode import Recording
+from earmark.datasets.listing import as_table
+from earmark.datasets.readers import urbansound8k
+from harness import RAW, Timing, esc50_clips, forget_features, scratch, show, timed
+
+RATE = 16_000
+STAGES = ("scan", "ingest", "split", "features", "train", "evaluate", "report")
+CLIPS_A_CLASS = 25  # At least.
+
+
+def pieces(count: int, seconds: int) -> Iterator[tuple[str, np.ndarray]]:
+    """Names and samples, from as many classes as the count can fill."""
+    clips = pd.concat([esc50_clips(), as_table(urbansound8k(RAW / "urbansound8k"))])
+    classes = sorted(set(clips["label"]))[: max(2, count // CLIPS_A_CLASS)]
+    clips = clips[clips["label"].isin(classes)].sample(frac=1, random_state=0)
+    for start in range(0, 6 - seconds, seconds):
+        for number, clip in enumerate(clips.itertuples()):
+            wave = Recording(Path(clip.path)).read(RATE)[start * RATE :][: seconds * RATE]
+            if len(wave) == seconds * RATE:
+                yield f"{clip.label}/{clip.group}_{number}{start}.wav", wave
+
+
+def measure(folder: Path, count: int, seconds: int, *, by_stage: bool) -> None:
+    def report(step: str, run: Timing) -> None:
+        show(f"{len(paths)} x {seconds} s", step, run.seconds, run.gigabytes)
+
+    audio, project, paths = folder / "audio", folder / "project", []
+    for name, wave in itertools.islice(pieces(count, seconds), count):
+        paths.append(audio / name)
+        paths[-1].parent.mkdir(parents=True, exist_ok=True)
+        soundfile.write(paths[-1], wave, RATE)
+    forget_features()
+    report("`earmark train`", timed("earmark", "train", audio, "--out", project))
+    report("`dvc repro`, no change", timed("dvc", "repro", "--quiet", cwd=project))
+    for path in paths[::100]:
+        soundfile.write(path, 0.9 * soundfile.read(path)[0], RATE)
+    if by_stage:
+        for stage in STAGES:
+            run = timed("dvc", "repro", "--quiet", "--single-item", stage, cwd=project)
+            report(f"1% changed: `{stage}`", run)
+    else:
+        report("`dvc repro`, 1% changed", timed("dvc", "repro", "--quiet", cwd=project))
+    report("`earmark predict`, one", timed("earmark", "predict", project, paths[0]))
+    report("`earmark predict`, all", timed("earmark", "predict", project, audio))
+    shutil.rmtree(folder)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("counts", type=int, nargs="*", default=[50, 2000, 20_000])
+    parser.add_argument("--seconds", type=int, default=1, choices=range(1, 6), help="of each clip")
+    parser.add_argument("--whole", action="store_true", help="time the update as one command")
+    options = parser.parse_args()
+    show("clips", "step", "seconds", "peak GB")
+    show("", "`earmark --help`", timed("earmark", "--help").seconds, "")
+    with scratch() as folder:
+        for count in options.counts:
+            measure(folder / str(count), count, options.seconds, by_stage=not options.whole)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,81 @@
+"""The default recipe with its real weights, on the public datasets."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soxr
+from ai_edge_litert.interpreter import Interpreter
+
+from earmark.audio.decode import Recording
+from earmark.cli import main
+from earmark.datasets.listing import as_table
+from earmark.datasets.readers import class_and_source, esc50
+from earmark.evaluation.mistakes import mistakes
+from earmark.inference.classifier import Classifier
+from sounds import RATE, encode, noise
+from workbench import Workbench
+
+MIRROR = Path(os.environ.get("EARMARK_MIRROR", "")).absolute()
+pytestmark = [
+    pytest.mark.real,
+    pytest.mark.skipif(not (MIRROR / "esc50").is_dir(), reason="needs unpacked datasets"),
+]
+
+
+def train(root, clips):
+    table = root / "labels.csv"
+    clips[["path", "label", "group"] + ["fold"] * clips["fold"].ne("").all()].to_csv(table)
+    return Workbench(root / "bench", MIRROR, "probe", {"folders.mine.labels": str(table)}).run()
+
+
+@pytest.fixture(scope="module")
+def clips():
+    return as_table(esc50(MIRROR / "esc50"))
+
+
+def test_esc50_passes_90_percent(tmp_path, clips):
+    metrics = train(tmp_path, clips).metrics
+    assert metrics["accuracy"] >= 0.9
+    assert metrics["calibration_error"] <= 0.04
+
+
+def test_planted_labels_are_found(tmp_path, clips):
+    rng, labels = np.random.default_rng(0), clips["label"].unique()
+    planted = clips.sample(60, random_state=rng)
+    wrong = [rng.choice(labels[labels != label]) for label in planted["label"]]
+    changed = clips.copy()
+    changed.loc[planted.index, "label"] = wrong
+    bench = train(tmp_path, changed)
+    found = mistakes(bench.study, bench.held)["path"].head(100).isin(planted["path"]).sum()
+    print(f"{found} of 60 planted labels are among the first 100")
+    assert found >= 54
+
+
+def test_the_exported_file_agrees_on_unseen_clips(tmp_path, clips):
+    bench = train(tmp_path, clips[clips["fold"] != "5"])
+    main(["export", str(bench.model), str(tmp_path / "m.tflite")])
+    run = Interpreter(str(tmp_path / "m.tflite")).get_signature_runner()
+    model = Classifier.load(bench.model)
+    waves = (Recording(Path(path)).read(RATE) for path in clips["path"][clips["fold"] == "5"])
+    same = np.mean(
+        [run(waveform=w)["probabilities"].argmax() == model.score(w).argmax() for w in waves]
+    )
+    print(f"the exported file agrees on {same:.2%}")
+    assert same >= 0.99
+
+
+def test_a_phone_recording_of_an_unseen_speaker_gets_its_word(tmp_path):
+    words = as_table(class_and_source(MIRROR / "speech_commands"))
+    words = words[words["label"].isin(["yes", "no"])]
+    unseen = words["group"].isin(words["group"].drop_duplicates().sample(30, random_state=0))
+    model = Classifier.load(train(tmp_path, words[~unseen]).model)
+    rng, right = np.random.default_rng(0), []
+    for seed, clip in enumerate(words[unseen].itertuples()):
+        word, room = Recording(Path(clip.path)).read(RATE), noise(3.4, seed, 0.001)
+        room[rng.integers(2 * RATE) :][: len(word)] += word
+        phone = encode(tmp_path / "memo.m4a", soxr.resample(room, RATE, 48_000), "aac", rate=48_000)
+        right.append(model.predict(phone)[0][0] == clip.label)
+    print(f"{sum(right)} of {len(right)} phone recordings are right")
+    assert np.mean(right) >= 0.95
