@@ -59,9 +59,10 @@ def test_a_wrong_length_in_the_header_is_ignored(tmp_path, stated):
     assert read(path) == pytest.approx(SOUND, abs=1e-4)
 
 
-def test_a_tag_after_the_samples_is_not_heard(tmp_path):
+@pytest.mark.parametrize("tag", [b"ID3", b"APETAGEX", b"guan" + struct.pack("<I", 5120)])
+def test_a_tag_after_the_samples_is_not_heard(tmp_path, tag):
     path = write(tmp_path / "a.wav", SOUND)
-    path.write_bytes(path.read_bytes() + b"ID3" + bytes(range(256)) * 20)
+    path.write_bytes(path.read_bytes() + tag + bytes(range(256)) * 20)
     assert len(read(path)) == RATE
 
 

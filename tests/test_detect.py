@@ -1,3 +1,5 @@
+import shutil
+
 import crowsetta
 import matplotlib.image
 import numpy as np
@@ -66,6 +68,31 @@ def test_a_model_with_no_background_class_finds_only_what_stands_out(svm_bench, 
     events = [(3, 4.5, "middle"), (20, 21, "low")]
     found = detect(Classifier.load(svm_bench.model), write(tmp_path / "a.wav", scene(30, events)))
     assert_near([event[:3] for event in found], events)
+
+
+def test_a_sound_may_fill_most_of_a_recording(svm_bench, tmp_path):
+    events = [(2, 32, "middle")]
+    found = detect(Classifier.load(svm_bench.model), write(tmp_path / "a.wav", scene(34, events)))
+    assert_near([event[:3] for event in found], events)
+
+
+def test_a_background_folder_plays_the_part_for_clips(tmp_path, clips, tiny_probe):
+    audio = shutil.copytree(clips, tmp_path / "audio")
+    for i in range(12):
+        write(audio / f"Background/{i}.wav", noise(0.5, i))
+    model = Classifier.load(Workbench(tmp_path / "bench", audio, "probe", tiny_probe).run().model)
+    assert detect(model, write(tmp_path / "a.wav", noise(30, 99))) == []
+    events = [(2, 3.5, "high"), (9, 10, "low")]
+    found = detect(model, write(tmp_path / "a.wav", scene(12, events)))
+    assert_near([event[:3] for event in found], events)
+
+
+def test_two_sounds_with_a_pause_between_are_two_events():
+    levels = np.full((8, 20, 8), -60)
+    levels[5:7, :10] = -20
+    probabilities = np.eye(3)[[2, 2, 2, 2, 2, 0, 1, 2]] * 0.985 + 0.005
+    track = Track(["cat", "dog", "background"], 1, np.arange(8.0), probabilities, levels)
+    assert [e[:3] for e in find_events(track, 1, 0.5)] == [(5, 5.5, "cat"), (6, 6.5, "dog")]
 
 
 def test_a_flicker_keeps_its_label_and_a_real_change_does_not():

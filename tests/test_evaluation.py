@@ -57,6 +57,12 @@ def test_a_perfect_score_on_few_groups_is_still_uncertain():
     assert low == pytest.approx(scipy.stats.binomtest(10, 10).proportion_ci().low)
 
 
+def test_one_group_says_next_to_nothing():
+    _, [low], [high] = rates(np.zeros(100), np.arange(100)[:, None] < 83, np.ones((100, 1)))
+    assert low < 0.1
+    assert high > 0.99
+
+
 def test_the_paired_test_is_the_sign_test_when_groups_are_alike():
     hits = np.repeat(np.arange(20) < 14, 5)
     p = paired_p_value(np.arange(100) // 5, hits, ~hits)

@@ -24,7 +24,7 @@ def test_clutter_is_ignored(tmp_path):
     clutter = ["a/._1.wav", ".DS_Store", "__MACOSX/a/1.wav", "a/Thumbs.db", "a/photo.jpg"]
     files = dict.fromkeys(["a/1.wav", "b/2.Mp3", *clutter], "")
     files |= {
-        "a/1.txt": "heard at dawn",
+        "a/1.txt": "heard at dawn\n51.5, 0.12",
         "b/2.txt": "",
         "out.csv": "path,label,probability\na/1.wav,b,1",
     }
@@ -83,6 +83,7 @@ def test_tables_as_people_save_them(tmp_path, table):
         ('file,label,start,end\n1.wav,a,"1,234",2000', "decimals or thousands"),
         ("file,label,start,end\n1.wav,a,3,2", "row 2: ends at 2 s, before"),
         ("file,label,start,end\n1.wav,a,soon,2", "row 2: the start time"),
+        ('file,label,note\n1.wav,a,"faint\n2.wav,b,', "quotation mark left open"),
         ("what,where\n1.wav,a", "needs a header"),
     ],
 )
@@ -94,6 +95,12 @@ def test_a_bad_row_is_named(tmp_path, table, message):
 def test_times_may_have_decimal_commas_or_minutes(tmp_path):
     files = {"1.wav": "", "t.csv": "file;start;end;label\n1.wav;1,250;1:02,5;a\n1.wav;70;71;b"}
     assert scan(tmp_path, files, ["start_s", "end_s"]) == [[1.25, 62.5], [70, 71]]
+
+
+def test_other_columns_are_not_mistaken_for_labels_or_times(tmp_path):
+    table = 'file,class,species,start time,note\n1.wav,,owl,05:10,"a\nb"\n2.wav,odd,fox,06:00,'
+    found = scan(tmp_path, {"1.wav": "", "2.wav": "", "t.csv": table})
+    assert found == [["1.wav", "owl"], ["2.wav", "fox"]]
 
 
 def test_groups_come_from_a_pattern(tmp_path):

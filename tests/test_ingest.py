@@ -46,6 +46,10 @@ def test_copies_share_a_group_and_mere_look_alikes_do_not(audio):
         ("{label}/{label}{source}-part{piece}.wav", 8),
         ("{label}/speaker{source}/take{piece}.wav", 4),
         ("{label}/site/{label}{source}_{piece}.wav", 8),
+        ("{label}/{label}{source}_{piece}.0_{piece}.5.wav", 8),
+        ("night{source}/{label}/{source}{piece}.wav", 4),
+        ("{label}/2024/night{source}/{source}{piece}.wav", 4),
+        ("fold{source}/{label}/{source}{piece}.wav", 24),
         ("{label}/{label}_{source}{piece}.wav", 24),
         ("{label}/{source}{piece}.wav", 24),
     ],
@@ -74,9 +78,11 @@ def test_unreadable_files_are_listed_together_or_skipped(audio):
 
 def test_silent_and_clipped_files_are_noticed(audio):
     write(audio / "low/silent.wav", np.zeros(RATE))
+    write(audio / "high/silent.wav", np.zeros(RATE))
     write(audio / "low/clipped.wav", (30 * call(300, 77)).clip(-1, 1))
     clips = ingest(audio).clips.set_index("name")
-    assert list(clips.index[clips["silent"]]) == ["low/silent.wav"]
+    assert list(clips.index[clips["silent"]]) == ["high/silent.wav", "low/silent.wav"]
+    assert clips["group"].is_unique
     assert list(clips.index[clips["clipped"]]) == ["low/clipped.wav"]
 
 

@@ -117,6 +117,12 @@ def test_a_damaged_or_newer_model_is_refused(svm_bench, tmp_path, name, old, new
         Classifier.load(copy)
 
 
+def test_a_run_taken_out_of_the_project_is_not_used(tmp_path, clips):
+    Workbench(tmp_path, clips, "svm").run("train")
+    kept = Workbench(tmp_path, clips, "svm_unscaled").run("train")
+    assert Classifier.load(tmp_path).folder == kept.model
+
+
 def test_format_1_opens(tmp_path):
     """Written out as released. When the format changes, add a test; do not edit this one."""
     features = {"kind": "mfcc_summary", "sample_rate": 16000, "augment": None, "fft": 512}

@@ -14,7 +14,8 @@ FLOOR_SPAN_S = 60  # The noise floor is measured this far to each side.
 FLOOR_QUANTILE = 0.25
 ABOVE_FLOOR_DB = 9
 BELOW_PEAK_DB = 25
-CHANGE_COST = 8.0  # In log-probability, for changing label with no pause between.
+PAUSE_S = 0.3
+CHANGE_COST, CHANGE_COST_AFTER_PAUSE = 8.0, 4.0  # In log-probability.
 
 
 class Event(NamedTuple):
@@ -40,7 +41,10 @@ class Track:
         if window not in self._loud:  # Choosing a threshold asks many times.
             reach = round(FLOOR_SPAN_S / self.window_s)
             around = self.levels[max(window - reach, 0) : window + reach + 1]
-            floor = np.quantile(around, FLOOR_QUANTILE, axis=(0, 1))
+            if BACKGROUND in self.labels:
+                floor = np.quantile(around, FLOOR_QUANTILE, axis=(0, 1))
+            else:  # Nothing else would find a sound that fills most of the span.
+                floor = np.median(around, axis=1).min(axis=0)
             above = (self.levels[window] - np.maximum(floor, SILENT_DB)).max(axis=1)
             self._loud[window] = above >= max(ABOVE_FLOOR_DB, above.max() - BELOW_PEAK_DB)
         return self._loud[window]
@@ -71,7 +75,8 @@ def find_events(track: Track, gap_s: float, threshold: float) -> list[Event]:
     for run in runs:
         windows, starts, ends = map(np.array, zip(*run, strict=True))
         chances = track.probabilities[windows] * foreground
-        path = _steady_labels(chances)
+        paused = starts[1:] - ends[:-1] >= PAUSE_S
+        path = _steady_labels(chances, np.where(paused, CHANGE_COST_AFTER_PAUSE, CHANGE_COST))
         for part in np.split(np.arange(len(run)), np.flatnonzero(np.diff(path)) + 1):
             label = path[part[0]]
             if (probability := float(chances[part, label].max())) >= threshold:
@@ -80,13 +85,13 @@ def find_events(track: Track, gap_s: float, threshold: float) -> list[Event]:
     return events
 
 
-def _steady_labels(chances: np.ndarray) -> np.ndarray:
-    """The likeliest label for each window, given that changing it has a cost (Viterbi)."""
+def _steady_labels(chances: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """The likeliest label for each window, given that each change has its cost (Viterbi)."""
     totals = np.log(np.maximum(chances, 1e-9))
     for i in range(1, len(totals)):
-        totals[i] += np.maximum(totals[i - 1], totals[i - 1].max() - CHANGE_COST)
+        totals[i] += np.maximum(totals[i - 1], totals[i - 1].max() - costs[i - 1])
     path = totals.argmax(axis=1)
     for i in reversed(range(len(totals) - 1)):
-        if totals[i, path[i + 1]] >= totals[i].max() - CHANGE_COST:
+        if totals[i, path[i + 1]] >= totals[i].max() - costs[i]:
             path[i] = path[i + 1]
     return path

@@ -49,7 +49,11 @@ def train(
     params = yaml.load((PIPELINE if is_new else project) / "params.yaml")
     if is_new:
         _make_own(params)
-    params["folders"][STUDY].update(folder)
+    stored = params["folders"][STUDY]
+    for key in sorted(set(stored) - set(folder)):
+        # Dropping a grouping unasked would let the figures flatter.
+        tell(f"using --{key} {stored[key]} as before; to stop, delete it from params.yaml")
+    stored.update(folder)
     params["studies"][STUDY]["skip_unreadable"] |= skip_unreadable
     for recipe in recipes or ([] if params["runs"] else [DEFAULT_RECIPE]):
         if recipe not in params["recipes"]:

@@ -47,7 +47,10 @@ def split(study: Study, settings: StudySettings, seed: int) -> list[Fold]:
         rest = np.flatnonzero(names != name)
         held = hold_out(study.targets[rest], study.clips["group"].to_numpy()[rest], settings, seed)
         if not held.any():
-            raise EarmarkError(f"too few groups are left to validate fold {name}. {_MORE_SOURCES}.")
+            raise EarmarkError(
+                f"too few groups are left to validate fold {name}: a class needs three, to learn "
+                f"from, to validate on and to test on. {_MORE_SOURCES}."
+            )
         if absent := set(study.labels) - set(study.clips["label"].iloc[rest]):
             raise EarmarkError(
                 f"{min(absent)!r} occurs only in fold {name}, so it cannot be learnt"

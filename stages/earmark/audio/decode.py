@@ -1,6 +1,7 @@
 """Any audio file to mono samples, by its content and in flat memory."""
 
 import itertools
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -148,7 +149,8 @@ def _length_is_stale(path: Path) -> bool:
             return False
         file.seek(8 + int.from_bytes(header[4:], "little"))
         beyond = file.read(1024)
-    return len(beyond) == 1024 and not beyond.lstrip(b"\0").upper().startswith((b"ID3", b"LIST"))
+    tag = re.match(rb"(?s)\0?(?:ID3|APETAGEX|[\w ]{4}...\0)", beyond)  # Or a chunk, with its size.
+    return len(beyond) == 1024 and not tag
 
 
 def _format(frame: av.AudioFrame) -> tuple[int, int, str]:

@@ -1,6 +1,7 @@
 """Decide which files belong together, so that no split parts them."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
@@ -9,11 +10,14 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from earmark.folders.layout import fold_of
+
 ENOUGH_GROUPS = 3
 LARGEST_SHARE = 0.8
 _NUMBERED = re.compile(
     r"(.+?)[\s_.(-]*(?:part|piece|chunk|seg|segment|slice)?[\s_.(-]*\d+\)?", re.I
 )
+_TIMED = re.compile(r"(.+?)(?:[\s_-]+\d+(?:\.\d+)?m?s?){2}")  # A start and an end.
 
 
 def join(count: int, pairs: Iterable[tuple[int, int]]) -> np.ndarray:
@@ -33,35 +37,36 @@ def infer(files: pd.DataFrame) -> tuple[list[tuple[int, int]], str]:
     """Link files by subfolder and by name, in each class where that leaves enough groups."""
     paths = [PurePosixPath(name) for name in files["name"]]
     labels = files["label"]
-    rules = {
-        "subfolder": [_subfolder(path, label) for path, label in zip(paths, labels, strict=True)],
-        "numbered pieces of one name": [_piece_of(path) for path in paths],
-    }
+    folders = [_around(path, label) for path, label in zip(paths, labels, strict=True)]
+    rules = [
+        ("subfolder", ["".join(below[:1]) for _, below in folders]),
+        ("subfolder", ["/".join(above + below) for above, below in folders]),
+        ("numbered pieces of one name", [_stem(_NUMBERED, path) for path in paths]),
+        ("numbered pieces of one name", [_stem(_TIMED, path) for path in paths]),
+    ]
     pairs: list[tuple[int, int]] = []
-    used = []
-    for rule, keys in rules.items():
-        usable = _has_enough(labels, pairs + sharing(keys))
-        links = sharing(np.where(usable, keys, ""))
-        if linked := [b for a, b in links if a != b]:
-            pairs += links
-            used.append(
-                f"{rule} (in {labels.iloc[linked].nunique()} of {labels.nunique()} classes)"
-            )
-    return pairs, " and ".join(used) or "file, as nothing shows which clips share a source"
+    used: dict[str, set[str]] = defaultdict(set)
+    for rule, keys in rules:
+        if not any(keys):
+            continue
+        links = sharing(np.where(_has_enough(labels, pairs + sharing(keys)), keys, ""))
+        pairs += links
+        used[rule] |= set(labels.iloc[[b for a, b in links if a != b]])
+    told = [f"{rule} (in {len(c)} of {labels.nunique()} classes)" for rule, c in used.items() if c]
+    return pairs, " and ".join(told) or "file, as nothing shows which clips share a source"
 
 
-def _subfolder(path: PurePosixPath, label: str) -> str:
-    """The first folder below the class folder; in a table, which has none, the file's folder."""
+def _around(path: PurePosixPath, label: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """A file's folders above and below its class folder, if it has one, but for a split's."""
     folders = path.parent.parts
     lowered = [folder.lower() for folder in folders]
-    if label.lower() in lowered:
-        return "".join(folders[lowered.index(label.lower()) + 1 :][:1])
-    return "/".join(folders)
+    place = lowered.index(label.lower()) if label.lower() in lowered else len(folders)
+    return tuple(f for f in folders[:place] if not fold_of(f)), folders[place + 1 :]
 
 
-def _piece_of(path: PurePosixPath) -> str:
-    numbered = _NUMBERED.fullmatch(path.stem)
-    return numbered[1] if numbered and not path.stem.isdigit() else ""
+def _stem(pattern: re.Pattern[str], path: PurePosixPath) -> str:
+    match = pattern.fullmatch(path.stem)
+    return match[1] if match and not path.stem.isdigit() else ""
 
 
 def _has_enough(labels: pd.Series, pairs: list[tuple[int, int]]) -> np.ndarray:

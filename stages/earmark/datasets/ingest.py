@@ -98,10 +98,7 @@ def _group(
 ) -> tuple[pd.DataFrame, str]:
     """Name each file's group and the file that it copies, and say what a group is."""
     if (files["group"] != "").any():
-        pairs, grouping = (
-            groups.sharing(files["group"]),
-            grouping or "the group given for each file",
-        )
+        pairs, grouping = groups.sharing(files["group"]), grouping or "the one given for each file"
     elif annotated:
         pairs, grouping = [], "recording"
     else:
@@ -109,6 +106,8 @@ def _group(
     signatures = np.stack([found["signature"] for found in findings])
     paths, digests = files["path"].tolist(), files["digest"].tolist()
     copies = find_copies(paths, digests, signatures, files["duration_s"].to_numpy())
+    # All silence is alike, and would chain unrelated sources together.
+    copies = [(a, b) for a, b in copies if not files["silent"].iat[a]]
     names = files["name"].to_numpy()
     originals = names[groups.join(len(files), copies)]
     given = files["group"].where(files["group"] != "", files["name"]).to_numpy()

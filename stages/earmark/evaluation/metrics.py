@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from scipy.special import betaincinv
 
 from earmark.datasets.study import Study
 from earmark.evaluation.heldout import HeldOut
 
 DRAWS = 2000
 BINS = 10
+FEW_GROUPS = 5
 _DRAWS_AT_ONCE = 100
 
 
@@ -60,16 +62,20 @@ def rates(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each column's sum of `part` over its sum of `whole`, and the ends of its 95% interval.
 
-    The interval is a bootstrap over groups. With no misses or no hits that would shrink to a
-    point, however few the groups, so there the exact binomial bound stands in.
+    The interval is a bootstrap over groups. With very few groups, no misses or no hits, that is
+    far too narrow, so there the exact binomial interval for that many groups stands in.
     """
     part, whole = _by_group(groups, part), _by_group(groups, whole)
     with np.errstate(invalid="ignore", divide="ignore"):
         value = part.sum(axis=0) / whole.sum(axis=0)
         draws = np.vstack([(times @ part) / (times @ whole) for times in _resamples(len(part))])
-        bound = 0.025 ** (1 / (whole > 0).sum(axis=0))
     low, high = pd.DataFrame(draws).quantile([0.025, 0.975]).to_numpy()
-    return value, np.where(value == 1, bound, low), np.where(value == 0, 1 - bound, high)
+    count = (whole > 0).sum(axis=0)
+    hits, misses = value * count, (1 - value) * count
+    exact = (count < FEW_GROUPS) | (hits == 0) | (misses == 0)
+    exact_low = np.where(hits == 0, 0, betaincinv(hits, misses + 1, 0.025))
+    exact_high = np.where(misses == 0, 1, betaincinv(hits + 1, misses, 0.975))
+    return value, np.where(exact, exact_low, low), np.where(exact, exact_high, high)
 
 
 def paired_p_value(groups: np.ndarray, hits: np.ndarray, other_hits: np.ndarray) -> float:

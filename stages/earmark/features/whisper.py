@@ -24,7 +24,7 @@ REVISIONS = {
 class Whisper(Windowed):
     sample_rate: int = Field(ge=16_000, le=16_000)
     encoder: str  # A name on the hub, `name@revision`, or a folder that holds model.safetensors.
-    layers: PositiveInt
+    layers: PositiveInt | None  # None takes the first half; the later ones attend to speech.
     halve_after: PositiveInt | None  # The layer after which pairs of frames are averaged.
     precision: Literal["int8", "float32"]
 

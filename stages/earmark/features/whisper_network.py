@@ -17,7 +17,7 @@ SLOW_FRAMES = 8  # 160 ms, at the encoder's 50 frames a second.
 
 
 def build_encoder(
-    weights_file: Path, layers: int, halve_after: int | None, frames: int | None = None
+    weights_file: Path, layers: int | None, halve_after: int | None, frames: int | None = None
 ) -> Any:
     """A model from one window's (1, frames, bands) log-mel to its (1, width) embedding.
 
@@ -25,7 +25,10 @@ def build_encoder(
     convolution and in each layer's feed-forward block. Those wide, sparse units tell sounds apart
     better than the layers' outputs do, and the last layer's output need not even be computed.
     """
-    weights = _read(weights_file, layers)
+    weights = _read(weights_file)
+    depth = sum(name.endswith(".fc1.weight") for name in weights)
+    if depth < (layers := layers or max(depth // 2, 1)):
+        raise EarmarkError(f"layers: {weights_file} holds no Whisper encoder of {layers} layers")
     mel = keras.Input((frames, weights["conv1.weight"].shape[1]), batch_size=1, name="mel")
     x = _convolve(_convolve(mel, weights, "conv1", stride=1), weights, "conv2", stride=2)
     # From here on frames stand where the batch would. The graph then needs no arithmetic on
@@ -52,7 +55,7 @@ def convert(network: Any, *, int8: bool) -> bytes:
     return to_litert(tf.function(lambda mel: {"embedding": network(mel)}, signature), int8=int8)
 
 
-def _read(path: Path, layers: int) -> dict[str, np.ndarray]:
+def _read(path: Path) -> dict[str, np.ndarray]:
     try:
         with safetensors.safe_open(path, "numpy") as file:
             weights = {
@@ -62,8 +65,6 @@ def _read(path: Path, layers: int) -> dict[str, np.ndarray]:
             }
     except (safetensors.SafetensorError, TypeError) as error:
         raise EarmarkError(f"{path}: cannot be read: {error}") from None
-    if f"layers.{layers - 1}.fc1.weight" not in weights:
-        raise EarmarkError(f"layers: {path} does not hold a Whisper encoder of {layers} layers")
     return weights
 
 

@@ -93,7 +93,11 @@ def _audacity(path: Path) -> list[Row] | None:
         # A line that starts with a backslash gives the frequencies of the label above it.
         lines = [line for line in split_lines(path, text, separator) if line[1][0] != "\\"]
         numbers = [sum(bool(TIME.fullmatch(cell)) for cell in cells[:2]) for _, cells in lines]
-        if 2 in numbers:
+        # Notes may hold a pair of numbers too, such as a position; labels come in threes.
+        if any(
+            n == 2 and (len(c) > 2 or separator == "\t")
+            for n, (_, c) in zip(numbers, lines, strict=True)
+        ):
             title = next(i for i, count in enumerate(numbers) if count)
             header = ["start", "end", "label"]
             places = {name: [i] for i, name in enumerate(header)}

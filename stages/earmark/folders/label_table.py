@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from earmark.datasets.listing import Entry
 from earmark.errors import EarmarkError, refuse_all, tell
 from earmark.folders.layout import fold_of
-from earmark.folders.sheets import Row, read_sheet
+from earmark.folders.sheets import NotTextError, Row, read_sheet
 
 COLUMNS = {
     "file": ("path", "file", "file path", "file name", "audio file", "audio", "recording", "clip"),
@@ -24,7 +24,11 @@ _REQUIRED = ("file", "label")
 
 def is_label_table(path: Path) -> bool:
     """Whether a file holds labels, and not predictions that were saved among the clips."""
-    rows = read_sheet(path, COLUMNS, _REQUIRED)
+    try:
+        rows = read_sheet(path, COLUMNS, _REQUIRED)
+    except NotTextError as error:
+        tell(f"ignored {error}")
+        return False
     return bool(rows and "probability" not in rows[0].cells)
 
 
@@ -59,7 +63,7 @@ def _entry(row: Row, path: Path, root: Path) -> Entry:
         if row.cells.get(column) == "":
             raise row.error(f"the {column} is empty")
     fold = row.cells.get("fold", "")
-    start, end = row.times() if {"start", "end"} & set(row.cells) else (None, None)
+    start, end = row.times() if {"start", "end"} <= set(row.cells) else (None, None)
     group = row.cells.get("group", "")
     return Entry(name, path, row.label(), group, fold_of(fold) or fold, start, end, row.origin)
 

@@ -21,6 +21,10 @@ _HEADER_WITHIN = 50
 Columns = Mapping[str, tuple[str, ...]]  # Each column's accepted names, the preferred one first.
 
 
+class NotTextError(EarmarkError):
+    pass
+
+
 @dataclass(frozen=True)
 class Row:
     origin: str
@@ -57,7 +61,7 @@ def read_text(path: Path) -> str:
         raise EarmarkError(f"{path}: a table may take at most {MAX_BYTES // 2**20} MB")
     text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if text is None:
-        raise EarmarkError(f"{path}: is not a text table; save it as CSV in UTF-8")
+        raise NotTextError(f"{path}: is not text in a known encoding; save it as UTF-8")
     return str(text)
 
 
@@ -109,18 +113,19 @@ def as_rows(
     ]
     chosen = {}
     for column, found in places.items():
-        # Raven adds an empty Annotation column beside the one that was filled in.
+        # Raven adds an Annotation column, empty or with a few remarks, beside the filled one.
         filled = [i for i in found if any(cells[i] for _, cells in lines)]
         if len(filled) > 1 and _plain(header[filled[0]]) == _plain(header[filled[1]]):
             raise EarmarkError(f"{path}: two columns are named {header[filled[0]]!r}")
         if filled:
-            chosen[column] = filled[0]
+            chosen[column] = next((i for i in filled if all(c[i] for _, c in lines)), filled[0])
     rows = []
     for number, cells in lines:
         row = Row(f"{path}, row {number}", {c: cells[i] for c, i in chosen.items()}, separator)
         if any(cells[len(header) :]):
             raise row.error(f"has more cells than the header; quote any that hold {separator!r}")
-        if any("\n" in cell for cell in row.cells.values()):
+        swallowed = max(cell.partition("\n")[2].count(separator) for cell in cells)
+        if swallowed >= len(header) - 1 or any("\n" in cell for cell in row.cells.values()):
             raise row.error("a cell runs over several lines; is a quotation mark left open?")
         rows.append(row)
     return rows

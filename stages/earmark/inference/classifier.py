@@ -13,6 +13,7 @@ from earmark.features.kinds import parse_features
 from earmark.models.calibration import probabilities
 from earmark.models.folder import CARD_FILE, load_card, load_model
 from earmark.models.kinds import MODELS
+from earmark.params import load_params
 from earmark.records import parse_kind
 
 Audio = str | os.PathLike[str] | np.ndarray
@@ -66,7 +67,10 @@ def find_model(path: Path) -> Path:
     for folder in (path, path / "model"):
         if (folder / CARD_FILE).is_file():
             return folder
-    models = [card.parent for card in sorted(path.glob(f"data/runs/*/*/model/{CARD_FILE}"))]
+    # A run that has been taken out of the parameters leaves a model behind, which is stale.
+    runs = load_params(path / "params.yaml").runs if (path / "params.yaml").is_file() else {}
+    folders = [path / "data/runs" / run.study / run.recipe / "model" for run in runs.values()]
+    models = [folder for folder in folders if (folder / CARD_FILE).is_file()]
     if not models:
         raise EarmarkError(
             f"{path}: is neither a model folder (no {CARD_FILE}) nor a trained project"
