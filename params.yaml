@@ -27,7 +27,7 @@ recipes:
     features:
       kind: whisper
       encoder: openai/whisper-base
-      layers: 3
+      layers: null  # The first half: three of this encoder's six.
       halve_after: 1
       precision: int8
       sample_rate: 16000

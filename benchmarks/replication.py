@@ -87,7 +87,7 @@ def grid(learner: Learner, examples: Examples, folds: np.ndarray) -> tuple[Learn
     return learner.using(best_setting(trials)), time.perf_counter() - start
 
 
-def study_b(tables: Path, folder: Path) -> None:
+def study_b(tables: Path, folder: Path, searched: list[str]) -> None:
     examples, folds = table_examples(tables / "mfcc30_stats.csv.gz", folder)
     for what, published, recipe, parts in [
         ("unscaled, ten folds", "37.72%", "svm_unscaled", folds),
@@ -102,11 +102,13 @@ def study_b(tables: Path, folder: Path) -> None:
         ("mlp_mean", "mfcc40_mean.csv.gz", "54.8%"),
     ]:
         examples, folds = table_examples(tables / table, folder)
-        best, seconds = grid(learner_of(recipe), examples, folds)
+        best, how = learner_of(recipe), "default setting"
+        if recipe in searched:
+            best, seconds = grid(best, examples, folds)
+            how = f"best of the grid, found in {seconds:.0f} s"
         setting = ", ".join(str(best.value(key)) for key in best.search.space)
         ours = accuracies(best, examples, [(fold_of(folds, *r), 0) for r in ROTATIONS])
-        what = f"B: `{recipe}`, best of the grid ({setting}; searched in {seconds:.0f} s)"
-        row(what, published, ours, f"urban/{recipe}")
+        row(f"B: `{recipe}`, {how} ({setting})", published, ours, f"urban/{recipe}")
 
 
 def study_c() -> None:
@@ -124,13 +126,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", type=Path, help="the folder with Study B's feature tables")
     parser.add_argument("--studies", default="ABC", help="which to run (default: ABC)")
+    parser.add_argument(
+        "--search", nargs="*", default=["mlp_stats"], help="MLPs to run the grid on"
+    )
     arguments = parser.parse_args()
     show("study", "published", "ours, its protocol: mean (range)", "ours, honest folds")
     if "A" in arguments.studies:
         study_a()
     if "B" in arguments.studies:
         with tempfile.TemporaryDirectory() as folder:
-            study_b(arguments.tables, Path(folder))
+            study_b(arguments.tables, Path(folder), arguments.search)
     if "C" in arguments.studies:
         study_c()
 

@@ -100,8 +100,11 @@ def esc50(folder: Path, clips: pd.DataFrame, options: argparse.Namespace) -> Non
     compare(
         "ESC-50, s", "pyAudioAnalysis", mine, [seconds], f"{folds.mean():.1%} to {accuracy:.1%}"
     )
-    accuracy, seconds = peer("resnet18", folder, **data, budget_s=10 * median(mine))
-    compare("ESC-50, fold 1, s", "ResNet-18", mine, [seconds], f"{folds[0]:.1%} to {accuracy:.1%}")
+    if options.tuning:
+        accuracy, seconds = peer("resnet18", folder, **data, budget_s=options.tuning * median(mine))
+        compare(
+            "ESC-50, fold 1, s", "ResNet-18", mine, [seconds], f"{folds[0]:.1%} to {accuracy:.1%}"
+        )
 
 
 def mfcc(folder: Path, clips: pd.DataFrame, options: argparse.Namespace) -> None:
@@ -150,6 +153,7 @@ def main() -> None:
     parser.add_argument("tables", type=Path, help="the folder with Study B's feature tables")
     parser.add_argument("--only", nargs="+", choices=jobs, default=list(jobs))
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--tuning", type=float, default=10, help="ResNet-18's time over ours")
     options = parser.parse_args()
     if not ENVIRONMENT.exists():
         timed(sys.executable, "-m", "venv", ENVIRONMENT)
