@@ -14,6 +14,7 @@ import soundfile
 from earmark.audio.decode import Recording
 from earmark.evaluation.detection import match
 from earmark.events import Event
+from earmark.folders.annotations import read_annotations
 from harness import PARAMS, esc50_clips, scratch, show, timed
 
 RATE = 16_000
@@ -83,40 +84,41 @@ def mixtures(
         yield np.concatenate(parts), events
 
 
-def write(folder: Path, recordings: Iterator[tuple[np.ndarray, list[Annotation]]]) -> dict:
+def write(folder: Path, recordings: Iterator[tuple[np.ndarray, list[Annotation]]]) -> None:
     """Each recording with its Audacity labels beside it."""
     folder.mkdir(parents=True)
-    truth = {}
     for number, (wave, events) in enumerate(recordings):
         path = folder / f"recording{number}.wav"
         soundfile.write(path, wave, RATE, "FLOAT")
         path.with_suffix(".txt").write_text("".join(f"{a}\t{b}\t{c}\n" for a, b, c in events))
-        truth[str(path)] = events
-    return truth
 
 
 def accuracy(folder: Path, snr_db: float, test_fold: int) -> Path:
     clips, rng = esc50_clips(), np.random.default_rng(0)
     fold = clips["fold"].astype(int)
     write(folder / "train", mixtures(clips[fold < test_fold], snr_db, 2, rng))
-    truth = write(folder / "test", mixtures(clips[fold == test_fold], snr_db, 4, rng))
+    write(folder / "test", mixtures(clips[fold == test_fold], snr_db, 4, rng))
     kinds = backgrounds(clips[fold == test_fold])
     write(folder / "quiet", ((backdrop(k, 3600 * RATE // len(kinds), rng), []) for k in kinds))
-
-    training = timed("earmark", "train", folder / "train", "--out", folder / "project")
-    print(training.output, f"trained in {training.seconds:.0f} s")
-    found = pd.read_csv(
-        io.StringIO(timed("earmark", "detect", "project", folder / "test", cwd=folder).output)
-    )
-    hits = sum(
-        sum(match([Event(*row) for row in own[list(Event._fields)].to_numpy()], truth[path]))
-        for path, own in found.groupby("path")
-    )
-    wanted = sum(map(len, truth.values()))
-    alarms = len(timed("earmark", "detect", "project", "quiet", cwd=folder).output.splitlines()) - 1
-    show("SNR, dB", "events", "precision", "recall", "F1", "false alarms an hour of background")
-    show(snr_db, wanted, hits / len(found), hits / wanted, 2 * hits / (len(found) + wanted), alarms)
+    print(timed("earmark", "train", folder / "train", "--out", folder / "project").output)
+    show("SNR, dB", "options", "precision", "recall", "F1", "false alarms an hour of background")
+    for options in [], ["--threshold=0.5"]:
+        show(snr_db, " ".join(options), *score(folder, options))
     return folder / "project"
+
+
+def score(folder: Path, options: list[str]) -> tuple[float, float, float, int]:
+    def detect(part: str) -> pd.DataFrame:
+        run = timed("earmark", "detect", folder / "project", folder / part, *options)
+        return pd.read_csv(io.StringIO(run.output))
+
+    found, hits, wanted = detect("test"), 0, 0
+    for path in (folder / "test").glob("*.wav"):
+        true = [(*row.times(), row.label()) for row in read_annotations(path.with_suffix(".txt"))]
+        own = found.loc[found["path"] == str(path), list(Event._fields)]
+        hits += sum(match([Event(*row) for row in own.to_numpy()], true))
+        wanted += len(true)
+    return hits / len(found), hits / wanted, 2 * hits / (len(found) + wanted), len(detect("quiet"))
 
 
 def speed(folder: Path, project: Path, hours: list[int]) -> None:

@@ -26,7 +26,7 @@ pytestmark = [
 
 def train(root, clips):
     table = root / "labels.csv"
-    clips[["path", "label", "group"] + ["fold"] * clips["fold"].ne("").all()].to_csv(table)
+    clips[["path", "label", "group", "fold"]].to_csv(table)
     return Workbench(root / "bench", MIRROR, "probe", {"folders.mine.labels": str(table)}).run()
 
 
