@@ -60,7 +60,6 @@ stages:
         - stages/earmark/datasets/stretches.py
         - stages/earmark/datasets/study.py
         - stages/earmark/errors.py
-        - stages/earmark/folders/layout.py
         - stages/earmark/labels.py
         - stages/earmark/parallel.py
         - stages/earmark/params.py

@@ -28,7 +28,7 @@ recipes:
       kind: whisper
       encoder: openai/whisper-base
       layers: null  # The first half: three of this encoder's six.
-      halve_after: 1
+      halve_after: -2  # The last two layers run at half the frame rate.
       precision: int8
       sample_rate: 16000
       window_s: null

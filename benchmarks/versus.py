@@ -64,8 +64,9 @@ def cosine(a: np.ndarray, b: np.ndarray) -> float:
 
 
 def embeddings(folder: Path, clips: pd.DataFrame, options: argparse.Namespace) -> None:
-    paths, probe = list(clips["path"][:SAMPLE]), PARAMS.recipes["probe"].features
-    network = {"layers": int(probe["layers"] or 3), "halve_after": int(probe["halve_after"])}
+    paths = list(clips["path"][:SAMPLE])
+    encoder = parse_features(PARAMS.recipes["probe"].features, "probe", 5).network()
+    network = {"layers": encoder.layers, "halve_after": encoder.halve_after}
     mine, values = ours("probe", paths, options.repeats)
     theirs, _ = peer(
         "embeddings", folder, paths=paths, repeats=options.repeats, out=folder, **network

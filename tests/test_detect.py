@@ -7,7 +7,7 @@ import pytest
 
 from earmark.cli import main
 from earmark.evaluation.detection import match
-from earmark.events import Event, Track, find_events
+from earmark.events import Event, Track, find_events, weigh_background
 from earmark.inference.classifier import Classifier
 from earmark.inference.detect import detect
 from sounds import RATE, noise, scene, write
@@ -85,6 +85,15 @@ def test_a_background_folder_plays_the_part_for_clips(tmp_path, clips, tiny_prob
     events = [(2, 3.5, "high"), (9, 10, "low")]
     found = detect(model, write(tmp_path / "a.wav", scene(12, events)))
     assert_near([event[:3] for event in found], events)
+
+
+def test_background_is_expected_twenty_times_as_often_as_events(bench, svm_bench):
+    share = np.mean(bench.study.clips["label"] == "background")
+    weight = Classifier.load(bench.model).card.detection.background_weight
+    assert weight * share / (1 - share) == pytest.approx(20, abs=0.2)
+    assert Classifier.load(svm_bench.model).card.detection.background_weight == 1
+    weighed = weigh_background(np.array([0.2, 0.8]), ["background", "owl"], 12)
+    assert weighed == pytest.approx([0.75, 0.25])
 
 
 def test_two_sounds_with_a_pause_between_are_two_events():

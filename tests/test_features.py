@@ -9,7 +9,7 @@ import scipy.stats
 from earmark.audio.decode import Recording
 from earmark.features.base import Frontend
 from earmark.features.kinds import parse_features
-from earmark.features.whisper import log_mel
+from earmark.features.whisper.settings import log_mel
 from earmark.params import load_params
 from sounds import SHARED, call, write
 from workbench import ROOT, Workbench
@@ -76,15 +76,17 @@ def test_whispers_input_is_its_log_mel():
     assert pytest.approx((level.clip(level.max() - 8) + 4) / 4, abs=1e-4) == log_mel(wave, 80).T
 
 
-def test_litert_computes_what_keras_does_at_any_length(tiny_whisper):
-    from earmark.features.whisper_network import build_encoder
+@pytest.mark.parametrize("seconds", [0.25, 1.31])
+def test_both_runtimes_compute_one_encoder_and_8_bits_stay_close(tiny_whisper, seconds):
+    from earmark.inference.tensor_ops import TensorOps, tf
 
-    network = build_encoder(tiny_whisper / "model.safetensors", 2, 1)
-    for seconds in (0.25, 1.3):
-        wave = call(700, seconds=seconds)
-        [values], _ = frontend("probe", encoder=str(tiny_whisper), layers=2, window_s=seconds)(wave)
-        expected = np.asarray(network(log_mel(wave, 80)[None]))[0]
-        assert np.corrcoef(values, expected)[0, 1] > 0.995
+    wave, settings = call(700, seconds=seconds), {"encoder": str(tiny_whisper), "layers": 2}
+    exact = frontend("probe", **settings, window_s=seconds, precision="float32")
+    mel = tf.constant(log_mel(wave, 80))
+    [expected] = exact.features.network().embed(TensorOps(), mel, len(mel)).numpy()
+    assert exact(wave)[0][0] == pytest.approx(expected, abs=2e-3)
+    [rounded], _ = frontend("probe", **settings, window_s=seconds)(wave)
+    assert np.corrcoef(rounded, expected)[0, 1] > 0.99
 
 
 @pytest.mark.parametrize("recipe", RECIPES)

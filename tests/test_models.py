@@ -41,7 +41,7 @@ def fit(learner, examples):
 
 
 @pytest.mark.parametrize("width", [20, 300])
-def test_ridge_is_scikit_learns_in_either_dimension(tmp_path, width):
+def test_ridge_is_scikit_learns_whether_wide_or_narrow(tmp_path, width):
     examples, x, y = blobs(tmp_path, (width,), np.arange(120) % 5 % 3)
     z = StandardScaler().fit_transform(x) / np.sqrt(width)
     weights = len(y) / 3 / np.bincount(y)[y]
@@ -52,6 +52,19 @@ def test_ridge_is_scikit_learns_in_either_dimension(tmp_path, width):
     assert fit(learner("probe", balance=False), examples)(x) == pytest.approx(plain, abs=1e-3)
 
 
+@pytest.mark.parametrize("width", [20, 300, 2000])
+def test_ridge_in_blocks_comes_near_the_exact_solution(tmp_path, monkeypatch, width):
+    examples, x, y = blobs(tmp_path, (width,), np.arange(1500) % 3, spread=width**0.3)
+    train = examples.of(np.arange(999))
+    exact = fit(learner("probe"), train)(x[999:])
+    monkeypatch.setattr("earmark.models.ridge.EXACT_ROWS", 300)
+    monkeypatch.setattr("earmark.models.ridge.BLOCK_ROWS", 100)
+    blocked = fit(learner("probe"), train)(x[999:])
+    assert 0.9 < np.corrcoef(exact.flat, blocked.flat)[0, 1] < 1
+    accuracies = [np.mean(scores.argmax(axis=1) == y[999:]) for scores in (exact, blocked)]
+    assert accuracies[1] > accuracies[0] - 0.02
+
+
 @pytest.mark.parametrize("classes", [2, 6])
 def test_the_stored_svm_predicts_as_scikit_learns_does(tmp_path, classes):
     examples, x, y = blobs(tmp_path, (4,), np.arange(120) % classes, spread=2)
@@ -60,8 +73,11 @@ def test_the_stored_svm_predicts_as_scikit_learns_does(tmp_path, classes):
     assert list(fit(learner("svm"), examples)(new).argmax(axis=1)) == list(expected)
 
 
+@pytest.mark.parametrize("exact_rows", [100, 1000])
 @pytest.mark.parametrize("width", [10, 1000])
-def test_a_rare_class_is_predicted(tmp_path, width):
+def test_a_rare_class_is_predicted(tmp_path, monkeypatch, width, exact_rows):
+    monkeypatch.setattr("earmark.models.ridge.EXACT_ROWS", exact_rows)
+    monkeypatch.setattr("earmark.models.ridge.BLOCK_ROWS", 100)
     targets = np.array([0] * 380 + [1] * 108)
     examples, x, _ = blobs(tmp_path, (width,), targets, spread=width**0.25)
     scorer = fit(learner("probe"), examples.of(np.arange(388)))

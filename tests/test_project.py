@@ -104,6 +104,24 @@ def test_training_again_takes_in_new_clips(made):
     assert json.loads((project / "metrics/sounds/svm.json").read_text())["clips"] == 37
 
 
+def test_a_project_cut_short_while_it_is_copied_is_finished(tmp_path, clips, made, monkeypatch):
+    def interrupt(source, target, **_):
+        target.mkdir()
+        raise KeyboardInterrupt
+
+    (tmp_path / ".partial-params").mkdir()
+    command = ["train", str(clips), "--out", str(tmp_path)]
+    with monkeypatch.context() as patch:
+        patch.setattr("shutil.copytree", interrupt)
+        with pytest.raises(SystemExit, match="130"):
+            main(command)
+    monkeypatch.setattr("earmark.project._reproduce", lambda _: sys.exit("ready"))
+    with pytest.raises(SystemExit, match="ready"):
+        main(command)
+    for name in "dvc.yaml", "stages/earmark/models/ridge.py":
+        assert (tmp_path / name).read_text() == (made[1] / name).read_text()
+
+
 def test_out_is_refused_where_it_could_cost_something(tmp_path, clips, made):
     (tmp_path / "thesis.txt").write_text("mine")
     for out, cause in (tmp_path, "other things"), (clips / "p", "inside"), (made[1], "project for"):

@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 
 
@@ -74,10 +75,10 @@ def whisper_network(layers, halve_after):
                 x = x + layer.self_attn(layer.self_attn_layer_norm(x))[0]
                 hidden = functional.gelu(layer.fc1(layer.final_layer_norm(x)))
                 pooled += variation(hidden, frames)
+                if number == halve_after:
+                    x, hidden, frames = average(x, 2), average(hidden, 2), frames // 2
                 if number < layers:
                     x = x + layer.fc2(hidden)
-                if number == halve_after:
-                    x, frames = average(x, 2), frames // 2
             return torch.cat(pooled, 1) ** 0.125
 
     return Network().eval(), log_mel

@@ -50,14 +50,24 @@ class Track:
         return self._loud[window]
 
 
-def find_events(track: Track, gap_s: float, threshold: float) -> list[Event]:
+def weigh_background(probabilities: np.ndarray, labels: Sequence[str], weight: float) -> np.ndarray:
+    """The probabilities for a place with `weight` times as much background as in training."""
+    weighed = probabilities * np.where(np.array(labels) == BACKGROUND, weight, 1)
+    return weighed / weighed.sum(axis=-1, keepdims=True)
+
+
+def find_events(
+    track: Track, gap_s: float, threshold: float, background_weight: float = 1
+) -> list[Event]:
     """Events whose class reaches `threshold` in some window.
 
     A window is active if background is unlikely there. A model that knows no background names
     whatever it hears, so for it only sound that stands above the noise floor is active.
+    `background_weight` bears on an event's probability, and not on its bounds.
     """
     foreground = np.array([label != BACKGROUND for label in track.labels])
-    likely = track.probabilities[:, foreground].sum(axis=1) >= min(threshold, LIKELY)
+    least = min(threshold * background_weight, LIKELY)
+    likely = track.probabilities[:, foreground].sum(axis=1) >= least
     audible = track.levels.max(axis=(1, 2)) > SILENT_DB
     runs: list[list[tuple[int, float, float]]] = []
     for window in np.flatnonzero(likely & audible).tolist():
@@ -74,7 +84,8 @@ def find_events(track: Track, gap_s: float, threshold: float) -> list[Event]:
     events = []
     for run in runs:
         windows, starts, ends = map(np.array, zip(*run, strict=True))
-        chances = track.probabilities[windows] * foreground
+        chances = weigh_background(track.probabilities[windows], track.labels, background_weight)
+        chances *= foreground
         paused = starts[1:] - ends[:-1] >= PAUSE_S
         path = _steady_labels(chances, np.where(paused, CHANGE_COST_AFTER_PAUSE, CHANGE_COST))
         for part in np.split(np.arange(len(run)), np.flatnonzero(np.diff(path)) + 1):

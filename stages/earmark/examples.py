@@ -11,7 +11,7 @@ import numpy as np
 from earmark.storage import Arrays, load_arrays, save_arrays
 
 SETTINGS_FILE = "features.json"
-ASSET_FILE = "encoder.tflite"
+ASSET_FILE = "encoder.onnx"
 _VALUES_FILE = "values.npy"
 _ROWS_FILE = "rows.safetensors"
 _CHUNK_VALUES = 2**23
@@ -80,7 +80,7 @@ class Examples:
     def clip_targets(self) -> np.ndarray:
         return self.target[np.unique(self.clip, return_index=True)[1]]
 
-    def values(self, part: slice = slice(None)) -> np.ndarray:
+    def values(self, part: slice | np.ndarray = slice(None)) -> np.ndarray:
         return np.load(self.file, mmap_mode="r")[self.row[part]]
 
     def chunks(self) -> Iterator[tuple[slice, np.ndarray]]:

@@ -14,7 +14,7 @@ from ruamel.yaml.scalarstring import DoubleQuotedScalarString as Quoted
 from earmark.errors import EarmarkError, tell
 from earmark.params import Folder, load_params
 from earmark.records import parse
-from earmark.storage import LIBRARY, atomic
+from earmark.storage import LIBRARY, atomic, is_whole
 
 STUDY = "sounds"
 DEFAULT_RECIPE = "probe"
@@ -60,10 +60,11 @@ def train(
             raise EarmarkError(f"--recipe: {recipe!r} is not one of {', '.join(params['recipes'])}")
         params["runs"][f"{STUDY}-{recipe}"] = {"study": STUDY, "recipe": recipe}
 
-    if is_new:
-        _copy_pipeline(project)
+    # The parameters come first and the stages last, so a project cut short is known and finished.
     with atomic(project / "params.yaml") as draft:
         yaml.dump(params, draft)
+    if not (project / "dvc.yaml").exists():
+        _copy_pipeline(project)
     _reproduce(project)
     return _summary(project)
 
@@ -77,8 +78,9 @@ def _check_places(audio: Path, project: Path, labels: Path | None) -> None:
         raise EarmarkError("a project needs git, which is not installed")
     if project.is_relative_to(audio) or audio.is_relative_to(project):
         raise EarmarkError(f"--out: {project} and the audio folder may not lie inside one another")
-    if project.exists() and (project.is_file() or any(project.iterdir())):
-        is_project = all((project / name).is_file() for name in ("params.yaml", "stages/scan.py"))
+    if project.exists() and (project.is_file() or any(map(is_whole, project.iterdir()))):
+        is_anothers = (project / "dvc.yaml").exists() and not (project / "stages/scan.py").exists()
+        is_project = (project / "params.yaml").is_file() and not is_anothers
         known = load_params(project / "params.yaml").folders.get(STUDY) if is_project else None
         if not known or known.path != audio:
             holds = f"the project for {known.path}" if known else "other things"
@@ -110,12 +112,13 @@ def _copy_pipeline(project: Path) -> None:
     (project / "run").chmod(0o755)
     (project / ".dvc/.gitignore").write_text(_DVC_IGNORES)
     leave = shutil.ignore_patterns("pipeline", "__pycache__")
-    shutil.copytree(LIBRARY, project / "stages/earmark", ignore=leave)
+    shutil.copytree(LIBRARY, project / "stages/earmark", ignore=leave, dirs_exist_ok=True)
     # Through `run`, the stages find their packages whichever `dvc` is called.
     stages = (
         (PIPELINE / "dvc.yaml").read_text("utf-8").replace("cmd: python ", "cmd: ./run python ")
     )
-    (project / "dvc.yaml").write_text(stages, "utf-8")
+    with atomic(project / "dvc.yaml") as draft:
+        draft.write_text(stages, "utf-8")
 
 
 def _reproduce(project: Path) -> None:

@@ -1,4 +1,4 @@
-"""TensorFlow, set up for repeatable results and without its start-up noise."""
+"""The libraries that run networks, set up for repeatable results and without their noise."""
 
 import functools
 import os
@@ -46,6 +46,13 @@ def import_tensorflow() -> tuple[Any, Any]:
         tf.get_logger().setLevel("ERROR")
         tf.zeros(1)  # Starts the runtime, and its search for a GPU.
     return tf, keras
+
+
+def import_onnxruntime() -> Any:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Or it reports to its maker from the import on.
+    import onnxruntime
+
+    return onnxruntime
 
 
 def to_litert(function: Any, *, int8: bool) -> bytes:

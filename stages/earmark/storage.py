@@ -14,6 +14,7 @@ import safetensors.numpy
 
 Arrays = dict[str, np.ndarray]
 LIBRARY = Path(__file__).parent
+_PARTIAL = ".partial-"
 
 
 def cache_folder(name: str) -> Path:
@@ -40,12 +41,17 @@ def code_digest(*patterns: str) -> str:
 def atomic(target: Path) -> Iterator[Path]:
     """Yield a path to write a file or folder at, which replaces `target` only when complete."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent) as scratch:
+    with tempfile.TemporaryDirectory(prefix=_PARTIAL, dir=target.parent) as scratch:
         draft = Path(scratch, "new")
         yield draft
         if target.is_dir() and draft.is_dir():
             target.rename(Path(scratch, "old"))
         draft.replace(target)
+
+
+def is_whole(path: Path) -> bool:
+    """Whether a path is anything but what a killed `atomic` left behind."""
+    return not path.name.startswith(_PARTIAL)
 
 
 def save_arrays(path: Path, arrays: Arrays) -> None:

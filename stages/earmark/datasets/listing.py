@@ -1,5 +1,6 @@
 """What every reader returns: which files a dataset has, and what is known of each."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,9 @@ MAX_CLIPS = 200_000
 MAX_CLASSES = 1_000
 LISTING_FILE = "files.csv"
 NEVER_TESTED = "train"  # The fold of clips that a given split keeps for training.
+_TRAINING = re.compile(r"(train|training|val|valid|validation|dev)([ _-]?(set|data))?", re.I)
+_TEST = re.compile(r"(test|testing|eval|evaluation)([ _-]?(set|data))?", re.I)
+_NUMBERED = re.compile(r"fold[ _-]?(\d+)", re.I)
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,13 @@ def as_table(entries: list[Entry]) -> pd.DataFrame:
     table = pd.DataFrame(map(vars, entries), columns=list(Entry.__annotations__))
     table = table.astype({"path": str, "start_s": float, "end_s": float})
     return table.sort_values(["name", "start_s", "end_s", "label"], ignore_index=True)
+
+
+def fold_of(name: str) -> str:
+    """The fold that a name such as `test` or `fold3` stands for; empty for any other name."""
+    if numbered := _NUMBERED.fullmatch(name):
+        return str(int(numbered[1]))
+    return "test" if _TEST.fullmatch(name) else NEVER_TESTED if _TRAINING.fullmatch(name) else ""
 
 
 def check_size(clips: int) -> None:

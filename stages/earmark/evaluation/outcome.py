@@ -16,6 +16,7 @@ from earmark.models.folder import Card
 def held_out(study: Study, outcome: Outcome) -> HeldOut:
     """Each fold's test results, with a temperature and a threshold from its validation clips."""
     chances, folds, events = [], [], []
+    balanced = outcome.learner.train.balance
     for result in outcome.folds:
         fold = result.fold
         test = probabilities(result.test_scores, result.temperature)
@@ -33,7 +34,7 @@ def held_out(study: Study, outcome: Outcome) -> HeldOut:
             }
         )
         if study.facts.annotated:
-            detection = choose_detection(study, fold.validation, validation)
+            detection = choose_detection(study, fold.validation, validation, balanced=balanced)
             events.append(detect_in(study, fold.test, test, detection))
     clips = np.concatenate([result.fold.test for result in outcome.folds])
     order = np.argsort(clips)
@@ -54,7 +55,9 @@ def model_card(
         features=features,
         model=outcome.learner.model.model_dump(mode="json"),
         temperature=temperature,
-        detection=choose_detection(study, clips, probabilities(scores, temperature)),
+        detection=choose_detection(
+            study, clips, probabilities(scores, temperature), balanced=outcome.learner.train.balance
+        ),
         validation_accuracy=round(held.validation_accuracy, 4),
         data=study.data_digest,
         params=params,

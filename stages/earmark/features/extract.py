@@ -18,7 +18,7 @@ from earmark.features.base import Features, Frontend
 from earmark.parallel import spread
 from earmark.storage import Arrays, cache_folder, cached, code_digest, digest, file_digest
 
-_LIBRARIES = ("numpy", "scipy", "av", "soxr", "librosa", "ai-edge-litert")
+_LIBRARIES = ("numpy", "scipy", "av", "soxr", "librosa", "onnxruntime")
 _frontend = functools.lru_cache(maxsize=2)(Frontend)
 
 
@@ -67,7 +67,7 @@ def extract(study: Study, features: Features, seed: int, target: Path) -> None:
         asset and file_digest(asset),
         tile_s,
         seed if features.augment else None,
-        code_digest("audio/*.py", "features/*.py"),
+        code_digest("audio/*.py", "features/**/*.py"),
         [importlib.metadata.version(library) for library in _LIBRARIES],
     )
     job = _Job(features, asset, tile_s, seed, cache_folder("features") / key)

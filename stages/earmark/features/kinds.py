@@ -6,7 +6,7 @@ from earmark.features.bands import Bands
 from earmark.features.base import Features, Windowed
 from earmark.features.magnitude import Magnitude
 from earmark.features.mfcc import MfccCentred, MfccFrames, MfccSummary
-from earmark.features.whisper import Whisper
+from earmark.features.whisper.settings import Whisper
 from earmark.records import parse_kind
 
 FEATURES: dict[str, type[Features]] = {

@@ -12,7 +12,7 @@ from earmark.folders.sheets import (
     TIME,
     Row,
     as_rows,
-    read_sheet,
+    parse_sheet,
     read_text,
     split_lines,
 )
@@ -67,8 +67,9 @@ def annotated_entries(root: Path, files: list[Path]) -> list[Entry]:
 
 def read_annotations(path: Path) -> list[Row] | None:
     """The selections or labels in a file; None if it is some other text, such as notes."""
-    rows = read_sheet(path, RAVEN_COLUMNS, ("start", "end"))
-    return _audacity(path) if rows is None else _raven(rows)
+    text = read_text(path)
+    rows = parse_sheet(path, text, RAVEN_COLUMNS, ("start", "end"))
+    return _audacity(path, text) if rows is None else _raven(rows)
 
 
 def _raven(rows: list[Row]) -> list[Row]:
@@ -87,8 +88,7 @@ def _raven(rows: list[Row]) -> list[Row]:
     return list(selections.values())
 
 
-def _audacity(path: Path) -> list[Row] | None:
-    text = read_text(path)
+def _audacity(path: Path, text: str) -> list[Row] | None:
     for separator in SEPARATORS:
         # A line that starts with a backslash gives the frequencies of the label above it.
         lines = [line for line in split_lines(path, text, separator) if line[1][0] != "\\"]

@@ -5,10 +5,9 @@ import unicodedata
 from collections import defaultdict
 from pathlib import Path, PurePosixPath
 
-from earmark.datasets.listing import Entry
+from earmark.datasets.listing import Entry, fold_of
 from earmark.errors import EarmarkError, refuse_all, tell
-from earmark.folders.layout import fold_of
-from earmark.folders.sheets import NotTextError, Row, read_sheet
+from earmark.folders.sheets import NotTextError, Row, parse_sheet, read_text
 
 COLUMNS = {
     "file": ("path", "file", "file path", "file name", "audio file", "audio", "recording", "clip"),
@@ -25,7 +24,7 @@ _REQUIRED = ("file", "label")
 def is_label_table(path: Path) -> bool:
     """Whether a file holds labels, and not predictions that were saved among the clips."""
     try:
-        rows = read_sheet(path, COLUMNS, _REQUIRED)
+        rows = parse_sheet(path, read_text(path), COLUMNS, _REQUIRED)
     except NotTextError as error:
         tell(f"ignored {error}")
         return False
@@ -33,12 +32,18 @@ def is_label_table(path: Path) -> bool:
 
 
 def table_entries(table: Path, root: Path, audio: list[Path]) -> list[Entry]:
-    rows = read_sheet(table, COLUMNS, _REQUIRED)
+    rows = parse_sheet(table, read_text(table), COLUMNS, _REQUIRED)
     if not rows:
         raise EarmarkError(
             f"{table}: needs a header with a file column ({', '.join(COLUMNS['file'][:4])}) and "
             f"a label column ({', '.join(COLUMNS['label'][:3])}), and rows below it"
         )
+    for has, lacks in ("start", "end"), ("end", "start"):
+        if has in rows[0].cells and lacks not in rows[0].cells:
+            raise EarmarkError(
+                f"{table}: has {has} times but no filled column named {lacks!r}. Add one, or "
+                f"remove the {has} column if each label is for a whole file."
+            )
     index = _index(root, audio)
     entries: dict[object, Entry] = {}
     problems = []
@@ -63,7 +68,7 @@ def _entry(row: Row, path: Path, root: Path) -> Entry:
         if row.cells.get(column) == "":
             raise row.error(f"the {column} is empty")
     fold = row.cells.get("fold", "")
-    start, end = row.times() if {"start", "end"} <= set(row.cells) else (None, None)
+    start, end = row.times() if "start" in row.cells else (None, None)
     group = row.cells.get("group", "")
     return Entry(name, path, row.label(), group, fold_of(fold) or fold, start, end, row.origin)
 

@@ -65,9 +65,10 @@ def read_text(path: Path) -> str:
     return str(text)
 
 
-def read_sheet(path: Path, columns: Columns, required: tuple[str, ...]) -> list[Row] | None:
+def parse_sheet(
+    path: Path, text: str, columns: Columns, required: tuple[str, ...]
+) -> list[Row] | None:
     """The rows below the first line that names every required column; None if no line does."""
-    text = read_text(path)
     for separator in SEPARATORS:
         lines = split_lines(path, text, separator)
         for _, header in itertools.islice(lines, _HEADER_WITHIN):

@@ -29,7 +29,8 @@ def detect(
             "the threshold should be from 0 to 1, and the gap should not be negative"
         )
     recording = Recording(Path(path))
-    events = find_events(listen(model, recording), gap_s, threshold)
+    weight = model.card.detection.background_weight
+    events = find_events(listen(model, recording), gap_s, threshold, weight)
     # A recording shorter than a window is repeated to fill it.
     inside = (event for event in events if event.start_s < recording.seconds)
     return [

@@ -11,11 +11,11 @@ import numpy as np
 
 from earmark.audio import spectra
 from earmark.errors import EarmarkError
-from earmark.features import whisper
 from earmark.features.bands import Bands
 from earmark.features.base import FLOOR_RMS, Windowed
-from earmark.features.whisper_network import build_encoder
+from earmark.features.whisper.settings import FFT, HOP, Whisper
 from earmark.inference.classifier import Classifier
+from earmark.inference.tensor_ops import TensorOps, unrounded
 from earmark.models.networks.base import Network
 from earmark.models.networks.loop import standardised
 from earmark.models.ridge import Ridge
@@ -27,9 +27,7 @@ tf, _ = import_tensorflow()
 def export(model: Classifier) -> bytes:
     """The file takes a mono `waveform` of any length; it gives `probabilities` and `labels`."""
     features = model.features
-    if not (
-        isinstance(features, whisper.Whisper | Bands) and isinstance(model.model, Ridge | Network)
-    ):
+    if not (isinstance(features, Whisper | Bands) and isinstance(model.model, Ridge | Network)):
         raise EarmarkError(
             f"{model.folder}: export covers `probe` and `resnet`, "
             f"not {features.kind} features with a {model.model.kind} model"
@@ -56,7 +54,7 @@ def export(model: Classifier) -> bytes:
         }
 
     function = tf.function(classify, [tf.TensorSpec([None], name="waveform")], autograph=False)
-    int8 = isinstance(features, whisper.Whisper) and features.precision == "int8"
+    int8 = isinstance(features, Whisper) and features.precision == "int8"
     return to_litert(function, int8=int8)
 
 
@@ -78,22 +76,20 @@ def _windows(wave: Any, features: Windowed) -> Any:
     return tf.gather(wave, (starts[:, None] + tf.range(size)) % length)
 
 
-def _transform(features: whisper.Whisper | Bands) -> Callable[[Any], Any]:
+def _transform(features: Whisper | Bands) -> Callable[[Any], Any]:
     if isinstance(features, Bands):
         padding = [[features.fft // 2] * 2]
         return lambda window: _times(
             _decibels(_power(tf.pad(window, padding), features.fft, features.hop, features.bank)),
             features.basis,
         )[None]
-    frames = features.window_samples // whisper.HOP
-    encoder = build_encoder(features.weights(), features.layers, features.halve_after, frames)
-    bank = spectra.mel_bank(features.sample_rate, whisper.FFT, encoder.input_shape[-1])
+    encoder = features.network()
+    bank = spectra.mel_bank(features.sample_rate, FFT, encoder.bands)
 
     def embed(window: Any) -> Any:
-        padded = tf.pad(window, [[whisper.FFT // 2] * 2], "REFLECT")
-        return encoder(
-            _decibels(_power(padded, whisper.FFT, whisper.HOP, bank)[:-1])[None] / 40 + 1
-        )
+        padded = tf.pad(window, [[FFT // 2] * 2], "REFLECT")
+        mel = _decibels(_power(padded, FFT, HOP, bank)[:-1]) / 40 + 1
+        return encoder.embed(TensorOps(), mel, features.frames)
 
     return embed
 
@@ -122,9 +118,4 @@ def _decibels(power: Any) -> Any:
 
 
 def _times(x: Any, matrix: np.ndarray) -> Any:
-    """Multiply at full precision.
-
-    The converter rounds every constant matrix to 8 bits, which would bury quiet frequencies. A
-    bound that depends on the input, and is never reached, keeps this one from being a constant.
-    """
-    return x @ tf.minimum(matrix.astype(np.float32), tf.abs(x[0, 0]) + 1e30)
+    return x @ unrounded(matrix, x)

@@ -12,14 +12,16 @@ from earmark.examples import ASSET_FILE
 from earmark.records import Record, parse
 from earmark.storage import Arrays, atomic, digest, file_digest, load_arrays, save_arrays
 
-FORMAT = 1
+FORMAT = 2
 CARD_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
+_ASSET_FILES = (ASSET_FILE, "encoder.tflite")  # The second is format 1's.
 
 
 class Detection(Record):
     threshold: float = Field(ge=0, le=1)
     gap_s: NonNegativeFloat  # Sounds of one class that are closer than this make one event.
+    background_weight: PositiveFloat = 1  # Multiplies the odds of background. Format 1 has none.
 
 
 class Card(Record):
@@ -64,8 +66,8 @@ def load_card(folder: Path) -> tuple[Card, dict[str, str]]:
 
 def load_model(folder: Path) -> tuple[Card, Arrays, Path | None]:
     card, checks = load_card(folder)
-    for name in {WEIGHTS_FILE, ASSET_FILE} & set(checks):
+    for name in {WEIGHTS_FILE, *_ASSET_FILES} & set(checks):
         if not (folder / name).is_file() or file_digest(folder / name) != checks[name]:
             raise EarmarkError(f"{folder / name}: is missing or damaged; copy the model again")
-    asset = folder / ASSET_FILE if ASSET_FILE in checks else None
+    asset = next((folder / name for name in _ASSET_FILES if name in checks), None)
     return card, load_arrays(folder / WEIGHTS_FILE), asset

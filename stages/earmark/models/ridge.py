@@ -1,17 +1,29 @@
 """Ridge regression on one-hot labels: the linear head of `probe`."""
 
+from collections.abc import Callable
+
 import numpy as np
 from pydantic import Field
-from scipy.linalg import blas, cho_factor, cho_solve, lapack
+from scipy.linalg import cho_factor, cho_solve, lapack
 
 from earmark.examples import Examples, Scorer
 from earmark.models.base import Fitted, Model, Training, fit_scaler, scaled
 from earmark.models.calibration import level_classes
 from earmark.storage import Arrays
 
+# Rows up to this wide are scaled to a length of about one. Wider ones come from larger encoders,
+# and validate better when they are not shrunk further.
+UNIT_WIDTH = 2**14
+EXACT_ROWS = 3000  # Solving for all rows at once takes time with their square.
+BLOCK_ROWS = 1000
+SWEEPS = 2
+QUARTERS = 4
+
+Rows = Callable[[np.ndarray], np.ndarray]  # From positions to their rows, which stay on disk.
+
 
 class Ridge(Model):
-    penalty: float = Field(ge=1e-3)  # For rows scaled to a length of about one.
+    penalty: float = Field(ge=1e-3)
 
     def fit(
         self, train: Examples, validation: Examples | None, training: Training, seed: int
@@ -19,43 +31,86 @@ class Ridge(Model):
         weight = train.weights(balance=training.balance)
         root = np.sqrt(weight)[:, None]
         scaler = fit_scaler(train, "each")
-        width = scaler["mean"].size
-        scaler["scale"] *= np.sqrt(width)
-        # Centring both sides on their weighted means leaves the intercept unpenalised.
-        total = sum(np.tensordot(weight[part], values, 1) for part, values in train.chunks())
-        scaler["mean"] = np.asarray(total, np.float32) / len(train)
+        scaler["scale"] *= np.sqrt(min(scaler["scale"].size, UNIT_WIDTH))
         y = np.eye(train.classes, dtype=np.float32)[train.target]
         prior = weight @ y / len(train)
         y = (y - prior) * root
-        parts = ((part, scaled(values, scaler) * root[part]) for part, values in train.chunks())
 
-        def factorise(gram: np.ndarray) -> tuple[np.ndarray, bool]:
-            gram[np.diag_indices_from(gram)] += self.penalty
-            return cho_factor(gram, overwrite_a=True, check_finite=False)
+        def rows(block: np.ndarray) -> np.ndarray:
+            x = scaled(train.values(block).astype(np.float32), scaler)
+            x *= root[block]
+            return np.hstack([x, root[block]])  # The last column is the intercept's.
 
-        # Solve in the smaller of the two dimensions, so that time is linear in the larger.
-        if len(train) < width:
-            x = np.empty((len(train), width), np.float32)
-            for part, rows in parts:
-                x[part] = rows
-            factor = factorise((x @ x.T).T)
-            duals = cho_solve(factor, y, check_finite=False)
-            coefficients = x.T @ duals
-            if training.balance and np.ptp(weight) > 1e-3:
-                # With more values than rows every row is fitted whatever its weight, and a rare
-                # class still loses on new clips. Leave-one-out scores show by how much.
-                inverse, _ = lapack.spotri(factor[0], overwrite_c=True)
-                leverage = np.diag(inverse) - weight / len(train) / self.penalty
-                left_out = (y - duals / leverage[:, None]) / root + prior
-                prior = prior + level_classes(left_out, train.target, weight)
+        # With more values than rows every row is fitted whatever its weight, and a rare class
+        # still loses on new clips. Each row's score when it is left out shows by how much.
+        uneven = bool(training.balance and np.ptp(weight) > 1e-3)
+        if len(train) <= EXACT_ROWS:
+            solution, left_out = _solve_exactly(rows, y, self.penalty, leave_out=uneven)
         else:
-            gram = np.zeros((width, width), np.float32, order="F")
-            right = np.zeros((width, train.classes), np.float32)
-            for part, rows in parts:
-                blas.ssyrk(1, rows.T, 1, gram, overwrite_c=True)
-                right += rows.T @ y[part]
-            coefficients = cho_solve(factorise(gram), right, check_finite=False)
-        return Fitted(scaler | {"coefficients": coefficients, "intercept": prior})
+            blocks = _deal(train.target, seed)
+            solution, left_out = _solve_in_blocks(rows, y, self.penalty, blocks, leave_out=uneven)
+        intercept = prior + solution[-1]
+        if left_out is not None:
+            intercept += level_classes(left_out / root + prior, train.target, weight)
+        return Fitted(scaler | {"coefficients": solution[:-1], "intercept": intercept})
 
     def scorer(self, weights: Arrays) -> Scorer:
         return lambda rows: scaled(rows, weights) @ weights["coefficients"] + weights["intercept"]
+
+
+def _factorise(x: np.ndarray, penalty: float) -> tuple[np.ndarray, bool]:
+    gram = (x @ x.T).T
+    gram[np.diag_indices_from(gram)] += penalty
+    return cho_factor(gram, overwrite_a=True, check_finite=False)
+
+
+def _solve_exactly(
+    rows: Rows, y: np.ndarray, penalty: float, *, leave_out: bool
+) -> tuple[np.ndarray, np.ndarray | None]:
+    x = rows(np.arange(len(y)))
+    factor = _factorise(x, penalty)
+    duals = cho_solve(factor, y, check_finite=False)
+    if not leave_out:
+        return x.T @ duals, None
+    inverse, _ = lapack.spotri(factor[0], overwrite_c=True)
+    return x.T @ duals, y - duals / np.diag(inverse)[:, None]
+
+
+def _deal(targets: np.ndarray, seed: int) -> list[np.ndarray]:
+    """Random blocks of rows, each with its share of every class."""
+    order = np.lexsort([np.random.default_rng(seed).random(len(targets)), targets])
+    count = -(-len(order) // BLOCK_ROWS)
+    return [np.sort(order[number::count]) for number in range(count)]
+
+
+def _solve_in_blocks(
+    rows: Rows, y: np.ndarray, penalty: float, blocks: list[np.ndarray], *, leave_out: bool
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """Solve each block in turn for what the others leave unexplained (block Kaczmarz).
+
+    Time is linear in the rows. Every step favours its own block, so the solution is the mean over
+    the last sweep. To leave rows out, more solutions run beside it that each skip a quarter.
+    """
+    quarter = np.arange(len(blocks)) % QUARTERS
+    skips = [-1, *range(QUARTERS)] if leave_out else [-1]
+    learns = (quarter[:, None] != skips).repeat(y.shape[1], axis=1).astype(np.float32)
+    duals, factors = np.zeros((len(y), learns.shape[1]), np.float32), []
+    current = np.zeros((rows(blocks[0][:1]).size, learns.shape[1]), np.float32)
+    for sweep in range(SWEEPS):
+        total = np.zeros_like(current)
+        for number, block in enumerate(blocks):
+            x = rows(block)
+            if not sweep:
+                factors.append(_factorise(x, penalty))
+            missing = np.tile(y[block], len(skips)) - x @ current - penalty * duals[block]
+            step = cho_solve(factors[number], missing, check_finite=False) * learns[number]
+            duals[block] += step
+            current += x.T @ step
+            total += current * learns[number]
+    solution, *others = np.hsplit(total / learns.sum(axis=0), len(skips))
+    if not leave_out:
+        return solution, None
+    left_out = np.empty_like(y)
+    for block, skipped in zip(blocks, quarter, strict=True):
+        left_out[block] = rows(block) @ others[skipped]
+    return solution, left_out

@@ -1,16 +1,16 @@
-"""Embeddings from the first layers of Whisper's audio encoder, run by LiteRT."""
+"""The `whisper` kind of feature: which encoder, where its weights come from, and its input."""
 
-import queue
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
 import numpy as np
-from pydantic import Field, PositiveInt
+from pydantic import Field, NegativeInt, PositiveInt
 
 from earmark.audio import spectra
-from earmark.errors import EarmarkError, tell
+from earmark.errors import EarmarkError
 from earmark.features.base import Transform, Windowed
-from earmark.runtimes import hushed
+from earmark.features.whisper.network import Encoder
+from earmark.features.whisper.runners import open_encoder
 from earmark.storage import atomic, cache_folder, code_digest, digest, file_digest
 
 FFT, HOP = 400, 160  # Fixed by how Whisper was trained.
@@ -24,29 +24,41 @@ REVISIONS = {
 class Whisper(Windowed):
     sample_rate: int = Field(ge=16_000, le=16_000)
     encoder: str  # A name on the hub, `name@revision`, or a folder that holds model.safetensors.
-    layers: PositiveInt | None  # None takes the first half; the later ones attend to speech.
-    halve_after: PositiveInt | None  # The layer after which pairs of frames are averaged.
+    layers: PositiveInt | None  # None takes the first half.
+    # The layer after which pairs of frames are averaged; -2 leaves the last two at half the rate.
+    halve_after: PositiveInt | NegativeInt | None
     precision: Literal["int8", "float32"]
 
     dtype: ClassVar[type] = np.float16
     pooled: ClassVar[bool] = True
 
+    @property
+    def frames(self) -> int:
+        return self.window_samples // HOP
+
     def asset(self) -> Path:
         local = Path(self.encoder, WEIGHTS_FILE)
         source = file_digest(local) if local.is_file() else self._hub_name()
-        code = code_digest("features/whisper_network.py")
-        key = digest(source, self.layers, self.halve_after, self.precision, code)
-        path = cache_folder("encoders") / f"{key}.tflite"
+        code = code_digest("features/whisper/*.py")
+        key = digest(source, self.layers, self.halve_after, self.precision, self.frames, code)
+        path = cache_folder("encoders") / f"{key}.onnx"
         if not path.exists():
-            from earmark.features.whisper_network import build_encoder, convert
+            from earmark.features.whisper.onnx_graph import to_onnx
 
-            tell(f"preparing {self.encoder}, which is done once")
-            network = build_encoder(self.weights(), self.layers, self.halve_after)
+            content = to_onnx(self.network(), self.frames, int8=self.precision == "int8")
             with atomic(path) as draft:
-                draft.write_bytes(convert(network, int8=self.precision == "int8"))
+                draft.write_bytes(content)
         return path
 
-    def weights(self) -> Path:
+    def network(self) -> Encoder:
+        return Encoder.load(self._weights(), self.layers, self.halve_after)
+
+    def transform(self, asset: Path | None) -> Transform:
+        assert asset, "the encoder is always built or loaded first"
+        run, bands = open_encoder(asset)
+        return lambda window: run(log_mel(window, bands))
+
+    def _weights(self) -> Path:
         if (local := Path(self.encoder, WEIGHTS_FILE)).is_file():
             return local
         from huggingface_hub import hf_hub_download
@@ -61,29 +73,6 @@ class Whisper(Windowed):
                 f"({type(error).__name__}). To supply it by hand, put it in a folder and give that "
                 "folder's absolute path as the recipe's features.encoder in params.yaml."
             ) from None
-
-    def transform(self, asset: Path | None) -> Transform:
-        assert asset, "the encoder is always built or loaded first"
-        from ai_edge_litert.interpreter import Interpreter
-
-        content = asset.read_bytes()
-        idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
-
-        def embed(window: np.ndarray) -> np.ndarray:
-            """Borrow an interpreter: there come to be as many as there are threads at work."""
-            try:
-                interpreter = idle.get_nowait()
-            except queue.Empty:
-                interpreter = Interpreter(model_content=content, num_threads=1)
-            run = interpreter.get_signature_runner()
-            bands = run.get_input_details()["mel"]["shape"][-1]
-            embedding = run(mel=log_mel(window, bands)[None])["embedding"][0]
-            idle.put(interpreter)
-            return embedding
-
-        with hushed():  # LiteRT announces itself on first use.
-            embed(np.zeros(self.window_samples, np.float32))
-        return embed
 
     def _hub_name(self) -> tuple[str, str]:
         name, _, revision = self.encoder.partition("@")

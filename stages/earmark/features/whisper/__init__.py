@@ -1,0 +1,1 @@
+"""Embeddings from the first layers of Whisper's audio encoder."""

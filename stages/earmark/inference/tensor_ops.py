@@ -1,0 +1,52 @@
+"""The encoder's `Operations` in TensorFlow, as LiteRT's converter takes them."""
+
+from typing import Any
+
+import numpy as np
+
+from earmark.features.whisper.network import EPSILON, HEAD_WIDTH
+from earmark.runtimes import import_tensorflow
+
+tf, _ = import_tensorflow()
+
+
+def unrounded(matrix: np.ndarray, x: Any) -> Any:
+    """A matrix that keeps its full precision when it is multiplied with `x`.
+
+    The converter rounds every constant matrix to 8 bits, which would bury quiet frequencies. A
+    bound that depends on the input, and is never reached, keeps this one from being a constant.
+    """
+    return tf.minimum(matrix.astype(np.float32), tf.abs(x[0, 0]) + 1e30)
+
+
+class TensorOps:
+    def dense(self, x: Any, weight: np.ndarray, bias: np.ndarray, *, exact: bool) -> Any:
+        return x @ (unrounded(weight, x) if exact else weight) + bias
+
+    def pool(self, x: Any, shares: np.ndarray) -> Any:
+        runs = tf.reshape(x, (len(shares), shares.shape[2], -1))
+        return tf.reduce_sum(runs * shares.transpose(0, 2, 1), axis=1)
+
+    def attend(self, query: Any, key: Any, value: Any, heads: int) -> Any:
+        query, key, value = (
+            tf.transpose(tf.reshape(x, (-1, heads, HEAD_WIDTH)), (1, 0, 2))
+            for x in (query, key, value)
+        )
+        attention = tf.nn.softmax(tf.matmul(query * HEAD_WIDTH**-0.5, key, transpose_b=True))
+        return tf.reshape(tf.transpose(attention @ value, (1, 0, 2)), (-1, heads * HEAD_WIDTH))
+
+    def normalise(self, x: Any, gain: np.ndarray, bias: np.ndarray) -> Any:
+        mean, variance = tf.nn.moments(x, [1], keepdims=True)
+        return (x - mean) * tf.math.rsqrt(variance + EPSILON) * gain + bias
+
+    def gelu(self, x: Any) -> Any:
+        return tf.nn.gelu(x)
+
+    def root(self, x: Any) -> Any:
+        return tf.sqrt(x)
+
+    def side_by_side(self, parts: list[Any]) -> Any:
+        return tf.concat(parts, axis=1)
+
+    def pad(self, x: Any, before: int, after: int) -> Any:
+        return tf.pad(x, [[before, after], [0, 0]])
