@@ -23,7 +23,7 @@ MAX_CHANNELS = 64
 class Classifier:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.absolute()
-        self.card, self.weights, self.asset = load_model(folder)
+        self.card, self.weights, self.asset = load_model(self.folder)
         self.labels = list(self.card.labels)
         where = folder / CARD_FILE
         self.features = parse_features(self.card.features, f"{where}: features", self.card.window_s)

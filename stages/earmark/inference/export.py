@@ -11,6 +11,7 @@ import numpy as np
 
 from earmark.audio import spectra
 from earmark.errors import EarmarkError
+from earmark.examples import ASSET_FILE
 from earmark.features.bands import Bands
 from earmark.features.base import FLOOR_RMS, Windowed
 from earmark.features.whisper.settings import FFT, HOP, Whisper
@@ -32,7 +33,9 @@ def export(model: Classifier) -> bytes:
             f"{model.folder}: export covers `probe` and `resnet`, "
             f"not {features.kind} features with a {model.model.kind} model"
         )
-    transform, head = _transform(features), _head(model)
+    int8 = isinstance(features, Whisper) and features.precision == "int8"
+    ops = TensorOps(rounded=int8 and model.asset == model.folder / ASSET_FILE)
+    transform, head = _transform(features, ops), _head(model)
 
     def classify(waveform: Any) -> dict[str, Any]:
         windows = _windows(waveform, features)
@@ -54,7 +57,6 @@ def export(model: Classifier) -> bytes:
         }
 
     function = tf.function(classify, [tf.TensorSpec([None], name="waveform")], autograph=False)
-    int8 = isinstance(features, Whisper) and features.precision == "int8"
     return to_litert(function, int8=int8)
 
 
@@ -76,7 +78,7 @@ def _windows(wave: Any, features: Windowed) -> Any:
     return tf.gather(wave, (starts[:, None] + tf.range(size)) % length)
 
 
-def _transform(features: Whisper | Bands) -> Callable[[Any], Any]:
+def _transform(features: Whisper | Bands, ops: TensorOps) -> Callable[[Any], Any]:
     if isinstance(features, Bands):
         padding = [[features.fft // 2] * 2]
         return lambda window: _times(
@@ -89,7 +91,7 @@ def _transform(features: Whisper | Bands) -> Callable[[Any], Any]:
     def embed(window: Any) -> Any:
         padded = tf.pad(window, [[FFT // 2] * 2], "REFLECT")
         mel = _decibels(_power(padded, FFT, HOP, bank)[:-1]) / 40 + 1
-        return encoder.embed(TensorOps(), mel, features.frames)
+        return encoder.embed(ops, mel, features.frames)
 
     return embed
 

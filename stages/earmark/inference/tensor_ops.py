@@ -1,10 +1,11 @@
 """The encoder's `Operations` in TensorFlow, as LiteRT's converter takes them."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from earmark.features.whisper.network import EPSILON, HEAD_WIDTH
+from earmark.features.whisper.network import EPSILON, HEAD_WIDTH, MAX_WEIGHT, round_weights
 from earmark.runtimes import import_tensorflow
 
 tf, _ = import_tensorflow()
@@ -19,9 +20,17 @@ def unrounded(matrix: np.ndarray, x: Any) -> Any:
     return tf.minimum(matrix.astype(np.float32), tf.abs(x[0, 0]) + 1e30)
 
 
+@dataclass(frozen=True)
 class TensorOps:
+    rounded: bool = False  # Whether to take the weights as the 8-bit ONNX file has them.
+
     def dense(self, x: Any, weight: np.ndarray, bias: np.ndarray, *, exact: bool) -> Any:
-        return x @ (unrounded(weight, x) if exact else weight) + bias
+        if exact:
+            return x @ unrounded(weight, x) + bias
+        if self.rounded:  # The converter's steps are then half of these, and it changes nothing.
+            whole, steps = round_weights(weight)
+            weight = whole.astype(np.float32).clip(-MAX_WEIGHT, MAX_WEIGHT) * steps
+        return x @ weight + bias
 
     def pool(self, x: Any, shares: np.ndarray) -> Any:
         runs = tf.reshape(x, (len(shares), shares.shape[2], -1))

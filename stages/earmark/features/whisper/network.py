@@ -17,6 +17,8 @@ from earmark.storage import Arrays
 HEAD_WIDTH = 64  # In every size of Whisper.
 EPSILON = 1e-5
 SLOW_FRAMES = 8  # 160 ms, at the encoder's 50 frames a second.
+# Processors without VNNI add two products of bytes in 16 bits, so weights get half the range.
+MAX_WEIGHT = 127 / 2
 
 Tensor = Any  # As (frames, units). It has +, -, * and slices of its frames.
 
@@ -113,6 +115,12 @@ class Encoder:
             x += dense(hidden, f"{name}.fc2")
         # The eighth root of a variance: it keeps a few very active units from drowning the rest.
         return ops.root(ops.root(ops.root(ops.side_by_side(pooled))))
+
+
+def round_weights(weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Whole numbers, and the step that each column's are counted in."""
+    steps = np.maximum(np.abs(weight).max(axis=0), 1e-12) / MAX_WEIGHT
+    return np.round(weight / steps).astype(np.int8), steps
 
 
 def _average(ops: Operations, x: Tensor, frames: int, size: int) -> Tensor:

@@ -6,11 +6,9 @@ from typing import Any, Self
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from earmark.features.whisper.network import EPSILON, Encoder
+from earmark.features.whisper.network import EPSILON, Encoder, round_weights
 
 OPSET, IR_VERSION = 23, 11
-# Processors without VNNI add two products of bytes in 16 bits, and larger weights would overflow.
-MAX_WEIGHT = 64
 
 
 def to_onnx(encoder: Encoder, frames: int, *, int8: bool) -> bytes:
@@ -63,8 +61,7 @@ class _Graph:
         rounded = self.node("DynamicQuantizeLinear", x)
         step, zero = (_Value(self, f"{rounded.name}.{part}") for part in ("step", "zero"))
         self.nodes[-1].output.extend([step.name, zero.name])
-        steps = np.maximum(np.abs(weight).max(axis=0), 1e-12) / MAX_WEIGHT
-        whole = np.round(weight / steps).astype(np.int8)
+        whole, steps = round_weights(weight)
         product = self.node("MatMulInteger", rounded, whole, zero, np.zeros(len(bias), np.int8))
         return self.node("Cast", product, to=TensorProto.FLOAT) * (step * steps) + bias
 
