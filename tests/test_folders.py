@@ -84,6 +84,8 @@ def test_tables_as_people_save_them(tmp_path, table):
         ("file,label,start,end\n1.wav,a,3,2", "row 2: ends at 2 s, before"),
         ("file,label,start,end\n1.wav,a,soon,2", "row 2: the start time"),
         ('file,label,note\n1.wav,a,"faint\n2.wav,b,', "quotation mark left open"),
+        ("file,label,start,until\n1.wav,a,1,2\n1.wav,a,5,6", "no column named 'end'"),
+        ("file,label,from,end\n1.wav,a,1,2\n1.wav,a,5,6", "no column named 'start'"),
         ("what,where\n1.wav,a", "needs a header"),
     ],
 )

@@ -13,6 +13,7 @@ import scipy.fft
 from earmark.audio import spectra
 from earmark.audio.decode import Recording
 from earmark.parallel import each, progress
+from earmark.storage import cache_folder, cached, code_digest, digest
 
 SAMPLE_RATE = 8_000  # The band that every codec keeps.
 MIN_SIMILARITY = 0.93
@@ -40,8 +41,15 @@ def find_copies(
     same = [(first.setdefault(content, i), i) for i, content in enumerate(digests)]
     distinct = np.array(list(first.values()))
     pairs = distinct[_propose(signatures[distinct], seconds[distinct])].tolist()
-    verdicts = each(lambda pair: _same_sound(paths[pair[0]], paths[pair[1]]), pairs)
-    confirmed = itertools.compress(pairs, progress(verdicts, "comparing", len(pairs)))
+    cache = cache_folder("features") / code_digest("audio/*.py", "datasets/duplicates.py")
+
+    def verdict(pair: list[int]) -> bool:
+        a, b = pair
+        stored = cache / digest(digests[a], digests[b])
+        found = cached(stored, lambda: {"same": np.array(_same_sound(paths[a], paths[b]))})
+        return bool(found["same"])
+
+    confirmed = itertools.compress(pairs, progress(each(verdict, pairs), "comparing", len(pairs)))
     return [(a, b) for a, b in [*same, *confirmed] if a != b]
 
 

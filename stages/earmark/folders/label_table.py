@@ -38,12 +38,7 @@ def table_entries(table: Path, root: Path, audio: list[Path]) -> list[Entry]:
             f"{table}: needs a header with a file column ({', '.join(COLUMNS['file'][:4])}) and "
             f"a label column ({', '.join(COLUMNS['label'][:3])}), and rows below it"
         )
-    for has, lacks in ("start", "end"), ("end", "start"):
-        if has in rows[0].cells and lacks not in rows[0].cells:
-            raise EarmarkError(
-                f"{table}: has {has} times but no filled column named {lacks!r}. Add one, or "
-                f"remove the {has} column if each label is for a whole file."
-            )
+    _check_lone_times(table, rows)
     index = _index(root, audio)
     entries: dict[object, Entry] = {}
     problems = []
@@ -62,13 +57,24 @@ def table_entries(table: Path, root: Path, audio: list[Path]) -> list[Entry]:
     return list(entries.values())
 
 
+def _check_lone_times(table: Path, rows: list[Row]) -> None:
+    """One time for a file may say when it was recorded. Several are events that lack a bound."""
+    for has, lacks in ("start", "end"), ("end", "start"):
+        if has in rows[0].cells and lacks not in rows[0].cells:
+            times = {(row.cells.get("file"), row.cells[has]) for row in rows}
+            if len(times) > len({file for file, _ in times}):
+                raise EarmarkError(
+                    f"{table}: gives a file several {has} times, but has no column named {lacks!r}"
+                )
+
+
 def _entry(row: Row, path: Path, root: Path) -> Entry:
     name = Path(os.path.relpath(path, root)).as_posix()
     for column in ("group", "fold"):
         if row.cells.get(column) == "":
             raise row.error(f"the {column} is empty")
     fold = row.cells.get("fold", "")
-    start, end = row.times() if "start" in row.cells else (None, None)
+    start, end = row.times() if {"start", "end"} <= set(row.cells) else (None, None)
     group = row.cells.get("group", "")
     return Entry(name, path, row.label(), group, fold_of(fold) or fold, start, end, row.origin)
 

@@ -63,8 +63,8 @@ def fit_scaler(train: Examples, scaling: Scaling) -> Arrays:
     return {name: np.broadcast_to(value, shape).astype(np.float32) for name, value in both.items()}
 
 
-def scaled(values: np.ndarray, scaler: Arrays) -> np.ndarray:
+def scaled(values: np.ndarray, scaler: Arrays, out: np.ndarray | None = None) -> np.ndarray:
     """Standardised and flattened."""
-    centred = values - scaler["mean"]
-    centred /= scaler["scale"]
-    return centred.reshape(len(values), -1)
+    centred = np.subtract(values.reshape(len(values), -1), scaler["mean"].ravel(), out)
+    centred /= scaler["scale"].ravel()
+    return centred

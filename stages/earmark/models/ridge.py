@@ -16,8 +16,9 @@ from earmark.storage import Arrays
 UNIT_WIDTH = 2**14
 EXACT_ROWS = 3000  # Solving for all rows at once takes time with their square.
 BLOCK_ROWS = 1000
-SWEEPS = 2
+STRIDES = (0.7, 0.35)  # The share of each step that is taken, in each sweep over the blocks.
 QUARTERS = 4
+UNEVEN = 1.5  # The largest class over the smallest.
 
 Rows = Callable[[np.ndarray], np.ndarray]  # From positions to their rows, which stay on disk.
 
@@ -31,19 +32,21 @@ class Ridge(Model):
         weight = train.weights(balance=training.balance)
         root = np.sqrt(weight)[:, None]
         scaler = fit_scaler(train, "each")
-        scaler["scale"] *= np.sqrt(min(scaler["scale"].size, UNIT_WIDTH))
+        width = scaler["scale"].size
+        scaler["scale"] *= np.sqrt(min(width, UNIT_WIDTH))
         y = np.eye(train.classes, dtype=np.float32)[train.target]
         prior = weight @ y / len(train)
         y = (y - prior) * root
 
         def rows(block: np.ndarray) -> np.ndarray:
-            x = scaled(train.values(block).astype(np.float32), scaler)
+            x = np.ones((len(block), width + 1), np.float32)  # The last column is the intercept's.
+            scaled(train.values(block), scaler, out=x[:, :-1])
             x *= root[block]
-            return np.hstack([x, root[block]])  # The last column is the intercept's.
+            return x
 
         # With more values than rows every row is fitted whatever its weight, and a rare class
         # still loses on new clips. Each row's score when it is left out shows by how much.
-        uneven = bool(training.balance and np.ptp(weight) > 1e-3)
+        uneven = bool(training.balance and weight.max() > UNEVEN * weight.min())
         if len(train) <= EXACT_ROWS:
             solution, left_out = _solve_exactly(rows, y, self.penalty, leave_out=uneven)
         else:
@@ -88,22 +91,24 @@ def _solve_in_blocks(
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """Solve each block in turn for what the others leave unexplained (block Kaczmarz).
 
-    Time is linear in the rows. Every step favours its own block, so the solution is the mean over
-    the last sweep. To leave rows out, more solutions run beside it that each skip a quarter.
+    Time is linear in the rows. Every step favours its own block, so steps are shortened, and the
+    solution is the mean over the last sweep. To leave rows out, four more solutions run beside
+    it, each of which skips a quarter of the blocks.
     """
     quarter = np.arange(len(blocks)) % QUARTERS
     skips = [-1, *range(QUARTERS)] if leave_out else [-1]
     learns = (quarter[:, None] != skips).repeat(y.shape[1], axis=1).astype(np.float32)
     duals, factors = np.zeros((len(y), learns.shape[1]), np.float32), []
     current = np.zeros((rows(blocks[0][:1]).size, learns.shape[1]), np.float32)
-    for sweep in range(SWEEPS):
+    for sweep, stride in enumerate(STRIDES):
         total = np.zeros_like(current)
         for number, block in enumerate(blocks):
             x = rows(block)
             if not sweep:
                 factors.append(_factorise(x, penalty))
             missing = np.tile(y[block], len(skips)) - x @ current - penalty * duals[block]
-            step = cho_solve(factors[number], missing, check_finite=False) * learns[number]
+            step = cho_solve(factors[number], missing, check_finite=False)
+            step *= stride * learns[number]
             duals[block] += step
             current += x.T @ step
             total += current * learns[number]

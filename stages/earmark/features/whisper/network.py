@@ -93,7 +93,7 @@ class Encoder:
         def normalise(x: Tensor, name: str) -> Tensor:
             return ops.normalise(x, weights[f"{name}.weight"], weights[f"{name}.bias"])
 
-        # Rounding the log-mel itself would lose the faint changes that the embedding is made of.
+        # The first convolution is cheap, and rounding the log-mel would lose its faint changes.
         x = ops.gelu(dense(neighbours(mel, 1), "conv1", exact=True))
         x = ops.gelu(dense(neighbours(x, 2), "conv2"))
         frames, slow_frames = (frames + 1) // 2, SLOW_FRAMES
