@@ -97,10 +97,8 @@ def esc50(folder: Path, clips: pd.DataFrame, options: argparse.Namespace) -> Non
     sample, _ = peer("shipped_whisper", folder, paths=data["paths"][:12], repeats=options.repeats)
     whole = [seconds * len(clips) for seconds in sample]
     compare("ESC-50, s", "Whisper as shipped", mine, whole, "scaled up from 12 clips")
-    accuracy, seconds = peer("pyaudioanalysis", folder, **data)
-    compare(
-        "ESC-50, s", "pyAudioAnalysis", mine, [seconds], f"{folds.mean():.1%} to {accuracy:.1%}"
-    )
+    scores, times = zip(*(peer("pyaudioanalysis", folder, **data) for _ in runs), strict=True)
+    compare("ESC-50, s", "pyAudioAnalysis", mine, times, f"{folds.mean():.1%} to {scores[0]:.1%}")
     if options.tuning:
         accuracy, seconds = peer("resnet18", folder, **data, budget_s=options.tuning * median(mine))
         compare(
