@@ -84,6 +84,16 @@ def test_a_rare_class_is_predicted(tmp_path, monkeypatch, width, exact_rows):
     assert (scorer(x[388:]).argmax(axis=1) == 1).mean() > 0.5
 
 
+def test_ridge_in_blocks_takes_classes_of_one_and_two_clips(tmp_path, monkeypatch):
+    monkeypatch.setattr("earmark.models.ridge.EXACT_ROWS", 100)
+    monkeypatch.setattr("earmark.models.ridge.BLOCK_ROWS", 50)
+    targets = np.repeat(range(5), [300, 100, 2, 1, 1])
+    examples, x, y = blobs(tmp_path, (200,), targets)
+    scores = fit(learner("probe"), examples)(x)
+    assert np.isfinite(scores).all()
+    assert list(scores.argmax(axis=1)[:402]) == list(y[:402])
+
+
 def test_the_temperature_is_recovered():
     rng = np.random.default_rng(0)
     scores = rng.normal(0, 5, (5000, 4))

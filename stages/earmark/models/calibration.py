@@ -26,10 +26,11 @@ def fit_temperature(scores: np.ndarray, targets: np.ndarray) -> float:
 
 def level_classes(scores: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Offsets that have each class named as often as its share of the weights says it occurs."""
-    wanted = np.bincount(targets, weights)
+    wanted = np.bincount(targets, weights, scores.shape[1])
     temperature = fit_temperature(scores, targets)
     offsets = np.zeros(len(wanted))
     for _ in range(50):
         named = weights @ probabilities(scores + offsets, temperature)
-        offsets -= temperature * np.log(np.maximum(named / wanted, 1e-3))
+        excess = np.divide(named, wanted, out=np.ones_like(wanted), where=wanted > 0)
+        offsets -= temperature * np.log(np.maximum(excess, 1e-3))
     return offsets.astype(np.float32)

@@ -15,12 +15,13 @@ from earmark.storage import Arrays
 # and validate better when they are not shrunk further.
 UNIT_WIDTH = 2**14
 EXACT_ROWS = 3000  # Solving for all rows at once takes time with their square.
-BLOCK_ROWS = 1000
+BLOCK_ROWS = 500
 STRIDES = (0.7, 0.35)  # The share of each step that is taken, in each sweep over the blocks.
-QUARTERS = 4
 UNEVEN = 1.5  # The largest class over the smallest.
 
 Rows = Callable[[np.ndarray], np.ndarray]  # From positions to their rows, which stay on disk.
+# The solution; then some rows, and the scores that they get when they are left out.
+Solved = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 class Ridge(Model):
@@ -45,16 +46,17 @@ class Ridge(Model):
             return x
 
         # With more values than rows every row is fitted whatever its weight, and a rare class
-        # still loses on new clips. Each row's score when it is left out shows by how much.
+        # still loses on new clips. The scores of rows that are left out show by how much.
         uneven = bool(training.balance and weight.max() > UNEVEN * weight.min())
         if len(train) <= EXACT_ROWS:
-            solution, left_out = _solve_exactly(rows, y, self.penalty, leave_out=uneven)
+            solution, left, scores = _solve_exactly(rows, y, self.penalty, leave_out=uneven)
         else:
             blocks = _deal(train.target, seed)
-            solution, left_out = _solve_in_blocks(rows, y, self.penalty, blocks, leave_out=uneven)
+            solution, left, scores = _solve_in_blocks(rows, y, self.penalty, blocks)
         intercept = prior + solution[-1]
-        if left_out is not None:
-            intercept += level_classes(left_out / root + prior, train.target, weight)
+        if uneven:
+            scores = scores / root[left] + prior
+            intercept += level_classes(scores, train.target[left], weight[left])
         return Fitted(scaler | {"coefficients": solution[:-1], "intercept": intercept})
 
     def scorer(self, weights: Arrays) -> Scorer:
@@ -67,55 +69,45 @@ def _factorise(x: np.ndarray, penalty: float) -> tuple[np.ndarray, bool]:
     return cho_factor(gram, overwrite_a=True, check_finite=False)
 
 
-def _solve_exactly(
-    rows: Rows, y: np.ndarray, penalty: float, *, leave_out: bool
-) -> tuple[np.ndarray, np.ndarray | None]:
-    x = rows(np.arange(len(y)))
+def _solve_exactly(rows: Rows, y: np.ndarray, penalty: float, *, leave_out: bool) -> Solved:
+    everything = np.arange(len(y))
+    x = rows(everything)
     factor = _factorise(x, penalty)
     duals = cho_solve(factor, y, check_finite=False)
     if not leave_out:
-        return x.T @ duals, None
+        return x.T @ duals, everything[:0], y[:0]
     inverse, _ = lapack.spotri(factor[0], overwrite_c=True)
-    return x.T @ duals, y - duals / np.diag(inverse)[:, None]
+    return x.T @ duals, everything, y - duals / np.diag(inverse)[:, None]
 
 
 def _deal(targets: np.ndarray, seed: int) -> list[np.ndarray]:
-    """Random blocks of rows, each with its share of every class."""
+    """Random blocks with their share of every class, and any class of two rows in both halves."""
     order = np.lexsort([np.random.default_rng(seed).random(len(targets)), targets])
-    count = -(-len(order) // BLOCK_ROWS)
-    return [np.sort(order[number::count]) for number in range(count)]
+    count = -(-len(order) // (2 * BLOCK_ROWS))
+    return [np.sort(order[half::2][number::count]) for half in (0, 1) for number in range(count)]
 
 
-def _solve_in_blocks(
-    rows: Rows, y: np.ndarray, penalty: float, blocks: list[np.ndarray], *, leave_out: bool
-) -> tuple[np.ndarray, np.ndarray | None]:
+def _solve_in_blocks(rows: Rows, y: np.ndarray, penalty: float, blocks: list[np.ndarray]) -> Solved:
     """Solve each block in turn for what the others leave unexplained (block Kaczmarz).
 
     Time is linear in the rows. Every step favours its own block, so steps are shortened, and the
-    solution is the mean over the last sweep. To leave rows out, four more solutions run beside
-    it, each of which skips a quarter of the blocks.
+    solution is the mean over the last sweep. The first sweep scores each block before it learns
+    from it, and by its second half those scores can stand for rows that were left out.
     """
-    quarter = np.arange(len(blocks)) % QUARTERS
-    skips = [-1, *range(QUARTERS)] if leave_out else [-1]
-    learns = (quarter[:, None] != skips).repeat(y.shape[1], axis=1).astype(np.float32)
-    duals, factors = np.zeros((len(y), learns.shape[1]), np.float32), []
-    current = np.zeros((rows(blocks[0][:1]).size, learns.shape[1]), np.float32)
+    duals, unlearnt, factors = np.zeros_like(y), np.empty_like(y), []
+    current = np.zeros((rows(blocks[0][:1]).size, y.shape[1]), np.float32)
     for sweep, stride in enumerate(STRIDES):
         total = np.zeros_like(current)
         for number, block in enumerate(blocks):
             x = rows(block)
+            scores = x @ current
             if not sweep:
+                unlearnt[block] = scores
                 factors.append(_factorise(x, penalty))
-            missing = np.tile(y[block], len(skips)) - x @ current - penalty * duals[block]
-            step = cho_solve(factors[number], missing, check_finite=False)
-            step *= stride * learns[number]
+            missing = y[block] - scores - penalty * duals[block]
+            step = stride * cho_solve(factors[number], missing, check_finite=False)
             duals[block] += step
             current += x.T @ step
-            total += current * learns[number]
-    solution, *others = np.hsplit(total / learns.sum(axis=0), len(skips))
-    if not leave_out:
-        return solution, None
-    left_out = np.empty_like(y)
-    for block, skipped in zip(blocks, quarter, strict=True):
-        left_out[block] = rows(block) @ others[skipped]
-    return solution, left_out
+            total += current
+    late = np.concatenate(blocks[len(blocks) // 2 :])
+    return total / len(blocks), late, unlearnt[late]
