@@ -27,6 +27,7 @@ stages:
         - stages/scan.py
         - stages/workspace.py
         - stages/earmark/cells.py
+        - stages/earmark/datasets/hashing.py
         - stages/earmark/datasets/listing.py
         - stages/earmark/errors.py
         - stages/earmark/folders
@@ -53,6 +54,7 @@ stages:
         - stages/earmark/cells.py
         - stages/earmark/datasets/duplicates.py
         - stages/earmark/datasets/groups.py
+        - stages/earmark/datasets/hashing.py
         - stages/earmark/datasets/ingest.py
         - stages/earmark/datasets/inspection.py
         - stages/earmark/datasets/listing.py

@@ -2,14 +2,14 @@
 
 import re
 
-_FORMULA = r"'*[=+\-@\t\r]"
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
 def protect(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    return f"'{text}" if re.match(_FORMULA, text) else text
+    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def restore(cell: str) -> str:
     """Undo `protect`."""
-    return cell[1:] if re.match(f"'{_FORMULA}", cell) else cell
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

@@ -1,6 +1,7 @@
 """One way to spread work: over this machine's cores, or over a Dask cluster."""
 
 import functools
+import itertools
 import os
 import sys
 from collections import deque
@@ -48,6 +49,21 @@ def each(
     with threadpool_limits(1):
         run = joblib.Parallel(n_jobs=-1, backend=backend, batch_size=1, return_as="generator")
         yield from run(joblib.delayed(job)(item) for item in items)
+
+
+def slow_apart(
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    is_slow: Callable[[Item], bool],
+    in_parallel: Callable[[list[Item]], Iterator[Result]],
+) -> Iterator[Result]:
+    """Map in order, leaving the slow items to `in_parallel`, which does the same work.
+
+    One thread reads small files much faster than two, which queue for Python's lock.
+    """
+    slow = list(map(is_slow, items))
+    apart = in_parallel(list(itertools.compress(items, slow)))
+    return (next(apart) if flag else work(item) for item, flag in zip(items, slow, strict=True))
 
 
 def progress(items: Iterable[Item], title: str, total: int | None = None) -> Iterator[Item]:

@@ -1,6 +1,6 @@
 """Decode each file once, to learn whether it can be read and what it holds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
 
@@ -10,15 +10,18 @@ from earmark.audio.decode import Recording
 from earmark.audio.levels import band_levels
 from earmark.audio.windows import tile
 from earmark.datasets.duplicates import SAMPLE_RATE, signature
+from earmark.datasets.hashing import hash_files
 from earmark.datasets.listing import check_size
 from earmark.errors import EarmarkError
-from earmark.parallel import each, progress
-from earmark.storage import Arrays, cache_folder, cached, code_digest, digest, file_digest
+from earmark.parallel import each, progress, slow_apart
+from earmark.storage import Arrays, cache_folder, cached, code_digest, digest
 
 SILENT_PEAK = 1e-4
 CLIPPED_SHARE = 0.01
 LEVELS_RATE = 16_000
 _FILES_WORTH_PROCESSES = 1000
+
+Outcome = Arrays | str  # A file's findings, or what is wrong with it.
 
 
 def inspect_all(
@@ -32,23 +35,30 @@ def inspect_all(
     cache = cache_folder("features") / digest(code, window_s)
     look: Callable[[Recording], Arrays] = (lambda r: _windows(r, window_s)) if window_s else _clip
 
-    def inspect(path: str) -> tuple[str, Arrays] | str:
+    def inspect(file: tuple[str, str]) -> Outcome:
+        path, content = file
         try:
-            content = file_digest(Path(path))
-            return content, cached(cache / content, lambda: look(Recording(Path(path))))
+            return cached(cache / content, lambda: look(Recording(Path(path))))
         except EarmarkError as error:
             return str(error)
-        except (FileNotFoundError, PermissionError) as error:
-            return f"{path}: {error}"
 
-    # Short files are mostly Python's own work, which threads cannot share.
-    many = len(paths) > _FILES_WORTH_PROCESSES
-    size = 50 if many else 1
-    batches = [paths[i : i + size] for i in range(0, len(paths), size)]
-    found = each(lambda batch: list(map(inspect, batch)), batches, processes=many)
-    results = list(progress(chain.from_iterable(found), "reading", len(paths)))
-    readable = {p: r for p, r in zip(paths, results, strict=True) if not isinstance(r, str)}
-    return readable, [r for r in results if isinstance(r, str)]
+    def inspect_new(new: list[tuple[str, str]]) -> Iterator[Outcome]:
+        # Short files are mostly Python's own work, which threads cannot share.
+        many = len(new) > _FILES_WORTH_PROCESSES
+        size = 50 if many else 1
+        batches = [new[i : i + size] for i in range(0, len(new), size)]
+        found = each(lambda batch: list(map(inspect, batch)), batches, processes=many)
+        return progress(chain.from_iterable(found), "reading", len(new))
+
+    hashes, problems = hash_files(paths)
+    files, readable = list(hashes.items()), {}
+    outcomes = slow_apart(inspect, files, lambda file: not (cache / file[1]).exists(), inspect_new)
+    for (path, content), outcome in zip(files, outcomes, strict=True):
+        if isinstance(outcome, str):
+            problems.append(outcome)
+        else:
+            readable[path] = content, outcome
+    return readable, problems
 
 
 def _clip(recording: Recording) -> Arrays:

@@ -15,7 +15,7 @@ from earmark.datasets.study import Study
 from earmark.errors import EarmarkError
 from earmark.examples import ASSET_FILE, SETTINGS_FILE, write_rows
 from earmark.features.base import Features, Frontend
-from earmark.parallel import spread
+from earmark.parallel import slow_apart, spread
 from earmark.storage import Arrays, cache_folder, cached, code_digest, digest, file_digest
 
 _LIBRARIES = ("numpy", "scipy", "av", "soxr", "librosa", "onnxruntime")
@@ -72,7 +72,12 @@ def extract(study: Study, features: Features, seed: int, target: Path) -> None:
     )
     job = _Job(features, asset, tile_s, seed, cache_folder("features") / key)
     files = study.clips.groupby(["path", "digest"], sort=False).indices
-    results = spread(job, [(Path(path).absolute(), content) for path, content in files], "features")
+    results = slow_apart(
+        job,
+        [(Path(path).absolute(), content) for path, content in files],
+        lambda file: not (job.cache / file[1]).exists(),
+        lambda new: spread(job, new, "features"),
+    )
     target.mkdir(parents=True, exist_ok=True)
     write_rows(target, map(_renumber, files.values(), results))
     (target / SETTINGS_FILE).write_text(features.model_dump_json(indent=2), "utf-8")

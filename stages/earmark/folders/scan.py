@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from earmark.datasets.hashing import hash_files
 from earmark.datasets.listing import MAX_CLIPS, Entry, as_table, check_size
 from earmark.errors import EarmarkError, refuse_all
 from earmark.folders.annotations import annotated_entries
@@ -15,9 +16,7 @@ from earmark.folders.files import is_audio, walk
 from earmark.folders.label_table import is_label_table, table_entries
 from earmark.folders.layout import class_entries, split_folders
 from earmark.labels import BACKGROUND
-from earmark.parallel import each, progress
 from earmark.params import Folder
-from earmark.storage import file_digest
 
 
 def scan(folder: Folder) -> pd.DataFrame:
@@ -27,9 +26,9 @@ def scan(folder: Folder) -> pd.DataFrame:
         listing["fold"] = [folds.get(name.split("/")[0], "") for name in listing["name"]]
     if folder.group:
         listing["group"] = _match_groups(folder.group, listing["name"].tolist())
-    paths = listing["path"].unique().tolist()
-    digests = progress(each(_digest, paths), "hashing", len(paths))
-    return listing.assign(digest=listing["path"].map(dict(zip(paths, digests, strict=True))))
+    # Ingest lists a file that cannot be opened together with the other unreadable ones.
+    hashes, _ = hash_files(listing["path"].unique().tolist())
+    return listing.assign(digest=[hashes.get(path, "") for path in listing["path"]])
 
 
 def _entries(folder: Folder) -> list[Entry]:
@@ -84,10 +83,3 @@ def _match_groups(pattern: re.Pattern[str], names: list[str]) -> list[str]:
         [name for name, group in zip(names, groups, strict=True) if not group],
     )
     return groups
-
-
-def _digest(path: str) -> str:
-    try:
-        return file_digest(Path(path))
-    except OSError:
-        return ""  # Ingest lists such a file together with the other unreadable ones.
