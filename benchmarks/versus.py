@@ -23,7 +23,7 @@ from replication import ROTATIONS, fold_of, grid, learner_of, table_examples
 
 PEERS = Path(__file__).parent / "peers"
 ENVIRONMENT = cache_folder("peers")
-SAMPLE = 200
+SAMPLE = 400
 
 
 def peer(job: str, folder: Path, **request: object) -> tuple[Any, float]:
@@ -75,7 +75,8 @@ def embeddings(folder: Path, clips: pd.DataFrame, options: argparse.Namespace) -
     for name, times in theirs.items():
         alike = cosine(np.load(folder / f"{name}.npy"), reference)
         compare("embeddings, s a clip", name, mine, times, f"cosine to transformers {alike:.6f}")
-    _, exact = ours("probe", paths, 1, precision="float32")
+    times, exact = ours("probe", paths, options.repeats, precision="float32")
+    compare("embeddings, s a clip", "our own graph in float32", mine, times)
     print(
         f"Our cosine to transformers: int8 {cosine(values, reference):.6f}, "
         f"float32 {cosine(exact, reference):.6f}"
@@ -107,7 +108,7 @@ def esc50(folder: Path, clips: pd.DataFrame, options: argparse.Namespace) -> Non
 
 
 def mfcc(folder: Path, clips: pd.DataFrame, options: argparse.Namespace) -> None:
-    paths = list(clips["path"][: 2 * SAMPLE])
+    paths = list(clips["path"][:SAMPLE])
     mine, values = ours("mlp_mean", paths, options.repeats)
     theirs, _ = peer(
         "librosa_mfcc", folder, paths=paths, repeats=options.repeats, out=folder / "m.npy"

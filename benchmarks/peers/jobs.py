@@ -139,7 +139,7 @@ def embeddings(paths, layers, halve_after, repeats, out, only=None):
                 values = np.vstack(list(pool.map(lambda path: run(log_mel(path)), some)))
             return (time.perf_counter() - began) / len(some), values
 
-        trial, threads = min((embed(paths[:6], threads)[0], threads) for threads in {1, CORES})
+        trial, threads = min((embed(paths[:30], threads)[0], threads) for threads in {1, CORES})
         some = paths if trial < 0.1 else paths[:10]
         runs = [embed(some, threads) for _ in range(repeats)]
         results[name] = [taken for taken, _ in runs]
