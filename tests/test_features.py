@@ -4,6 +4,7 @@ import librosa
 import numpy as np
 import pandas as pd
 import pytest
+import safetensors.numpy
 import scipy.stats
 
 from earmark.audio.decode import Recording
@@ -87,6 +88,28 @@ def test_both_runtimes_compute_one_encoder_and_8_bits_stay_close(tiny_whisper, s
     assert exact(wave)[0][0] == pytest.approx(expected, abs=2e-3)
     [rounded], _ = frontend("probe", **settings, window_s=seconds)(wave)
     assert np.corrcoef(rounded, expected)[0, 1] > 0.99
+
+
+def test_slimming_drops_idle_work_and_keeps_the_embedding(tiny_whisper, tmp_path):
+    from earmark.inference.tensor_ops import TensorOps, tf
+
+    weights = safetensors.numpy.load_file(tiny_whisper / "model.safetensors")
+    layer = "model.encoder.layers.0"
+    for norm in ("self_attn", "final"):
+        weights[f"{layer}.{norm}_layer_norm.weight"][::4] = 0
+    keys = weights[f"{layer}.self_attn.k_proj.weight"].reshape(2, 64, -1)
+    keys[:] = np.random.default_rng(0).normal(0, 0.3, (2, 64, 16)) @ keys[:, :16]
+    safetensors.numpy.save_file(weights, tmp_path / "model.safetensors")
+    ours, wave = frontend("probe", encoder=str(tmp_path), layers=2), call(700, seconds=1)
+    whole, slim = ours.features.network(), ours.features.network(slimmed=True)
+
+    assert slim.weights["layers.0.self_attn.q_proj.weight"].shape == (2 * 16, 96)
+    assert slim.weights["layers.0.fc1.weight"].shape == (256, 96)
+    assert slim.weights["layers.1.self_attn.q_proj.weight"].shape == (128, 128)
+    mel = tf.constant(log_mel(wave, 80))
+    [expected], [slimmed] = (e.embed(TensorOps(), mel, len(mel)).numpy() for e in (whole, slim))
+    assert slimmed == pytest.approx(expected, abs=2e-3)
+    assert np.corrcoef(ours(wave)[0][0], expected)[0, 1] > 0.99
 
 
 @pytest.mark.parametrize("recipe", RECIPES)

@@ -85,7 +85,9 @@ class Frontend:
         """
         windows = self.features.cut(prepared)
         values = np.stack([self._transform(window) for window in windows])
-        loudness = np.array([window.std(dtype=np.float64) for window in windows]) + FLOOR_RMS
+        loudness = np.ones(1)
+        if len(windows) > 1:
+            loudness = np.array([window.std(dtype=np.float64) for window in windows]) + FLOOR_RMS
         shares = (loudness / loudness.sum()).astype(np.float32)
         if self.features.pooled:
             values, shares = np.tensordot(shares, values, 1)[None], np.ones(1, np.float32)

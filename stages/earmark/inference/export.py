@@ -85,7 +85,7 @@ def _transform(features: Whisper | Bands, ops: TensorOps) -> Callable[[Any], Any
             _decibels(_power(tf.pad(window, padding), features.fft, features.hop, features.bank)),
             features.basis,
         )[None]
-    encoder = features.network()
+    encoder = features.network(slimmed=ops.rounded)
     bank = spectra.mel_bank(features.sample_rate, FFT, encoder.bands)
 
     def embed(window: Any) -> Any:

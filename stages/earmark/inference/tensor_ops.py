@@ -22,7 +22,7 @@ def unrounded(matrix: np.ndarray, x: Any) -> Any:
 
 @dataclass(frozen=True)
 class TensorOps:
-    rounded: bool = False  # Whether to take the weights as the 8-bit ONNX file has them.
+    rounded: bool = False  # Whether to compute as the 8-bit ONNX file does.
 
     def dense(self, x: Any, weight: np.ndarray, bias: np.ndarray, *, exact: bool) -> Any:
         if exact:
@@ -38,18 +38,21 @@ class TensorOps:
 
     def attend(self, query: Any, key: Any, value: Any, heads: int) -> Any:
         query, key, value = (
-            tf.transpose(tf.reshape(x, (-1, heads, HEAD_WIDTH)), (1, 0, 2))
+            tf.transpose(tf.reshape(x, (x.shape[0], heads, -1)), (1, 0, 2))
             for x in (query, key, value)
         )
         attention = tf.nn.softmax(tf.matmul(query * HEAD_WIDTH**-0.5, key, transpose_b=True))
         return tf.reshape(tf.transpose(attention @ value, (1, 0, 2)), (-1, heads * HEAD_WIDTH))
+
+    def take(self, x: Any, units: np.ndarray) -> Any:
+        return tf.gather(x, units[0].astype(np.int32), axis=1)
 
     def normalise(self, x: Any, gain: np.ndarray, bias: np.ndarray) -> Any:
         mean, variance = tf.nn.moments(x, [1], keepdims=True)
         return (x - mean) * tf.math.rsqrt(variance + EPSILON) * gain + bias
 
     def gelu(self, x: Any) -> Any:
-        return tf.nn.gelu(x)
+        return tf.nn.gelu(x, approximate=self.rounded)
 
     def root(self, x: Any) -> Any:
         return tf.sqrt(x)

@@ -30,9 +30,16 @@ class Operations(Protocol):
     def pool(self, x: Tensor, shares: np.ndarray) -> Tensor:
         """Add up each run of frames, by (runs, 1, frames in a run) shares."""
 
-    def attend(self, query: Tensor, key: Tensor, value: Tensor, heads: int) -> Tensor: ...
+    def attend(self, query: Tensor, key: Tensor, value: Tensor, heads: int) -> Tensor:
+        """Scaled for heads of `HEAD_WIDTH`, though those of the query and key may be narrower."""
+
+    def take(self, x: Tensor, units: np.ndarray) -> Tensor:
+        """The units that are listed for each frame."""
+
+    def gelu(self, x: Tensor) -> Tensor:
+        """Beside 8-bit weights, its faster tanh form is close enough."""
+
     def normalise(self, x: Tensor, gain: np.ndarray, bias: np.ndarray) -> Tensor: ...
-    def gelu(self, x: Tensor) -> Tensor: ...
     def root(self, x: Tensor) -> Tensor: ...
     def side_by_side(self, parts: list[Tensor]) -> Tensor: ...
 
@@ -45,6 +52,7 @@ class Encoder:
     weights: Arrays
     layers: int
     halve_after: int | None
+    slimmed: bool = False
 
     @classmethod
     def load(cls, path: Path, layers: int | None, halve_after: int | None) -> Self:
@@ -91,10 +99,12 @@ class Encoder:
             return ops.side_by_side([padded[i : frames + i : stride] for i in range(3)])
 
         def normalise(x: Tensor, name: str) -> Tensor:
-            return ops.normalise(x, weights[f"{name}.weight"], weights[f"{name}.bias"])
+            normal = ops.normalise(x, weights[f"{name}.weight"], weights[f"{name}.bias"])
+            kept = weights.get(f"{name}.kept")  # Of a slimmed encoder.
+            return normal if kept is None else ops.take(normal, np.tile(kept, (frames, 1)))
 
-        # The first convolution is cheap, and rounding the log-mel would lose its faint changes.
-        x = ops.gelu(dense(neighbours(mel, 1), "conv1", exact=True))
+        # Rounding the log-mel blurs changes of under half a decibel. Format 1 did not round it.
+        x = ops.gelu(dense(neighbours(mel, 1), "conv1", exact=not self.slimmed))
         x = ops.gelu(dense(neighbours(x, 2), "conv2"))
         frames, slow_frames = (frames + 1) // 2, SLOW_FRAMES
         pooled = _variation(ops, x, frames, slow_frames)

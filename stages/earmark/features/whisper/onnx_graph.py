@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from earmark.features.whisper.network import EPSILON, Encoder, round_weights
+from earmark.features.whisper.network import EPSILON, HEAD_WIDTH, Encoder, round_weights
 
 OPSET, IR_VERSION = 23, 11
 
@@ -71,14 +71,19 @@ class _Graph:
 
     def attend(self, query: _Value, key: _Value, value: _Value, heads: int) -> _Value:
         batches = [self.node("Unsqueeze", x, [0]) for x in (query, key, value)]
-        mixed = self.node("Attention", *batches, q_num_heads=heads, kv_num_heads=heads)
+        mixed = self.node(
+            "Attention", *batches, q_num_heads=heads, kv_num_heads=heads, scale=HEAD_WIDTH**-0.5
+        )
         return self.node("Squeeze", mixed, [0])
+
+    def take(self, x: _Value, units: np.ndarray) -> _Value:
+        return self.node("GatherElements", x, units.astype(np.int32), axis=1)
 
     def normalise(self, x: _Value, gain: np.ndarray, bias: np.ndarray) -> _Value:
         return self.node("LayerNormalization", x, gain, bias, epsilon=EPSILON)
 
     def gelu(self, x: _Value) -> _Value:
-        return self.node("Gelu", x)
+        return self.node("Gelu", x, approximate="tanh" if self.int8 else "none")
 
     def root(self, x: _Value) -> _Value:
         return self.node("Sqrt", x)

@@ -11,6 +11,7 @@ from earmark.errors import EarmarkError
 from earmark.features.base import Transform, Windowed
 from earmark.features.whisper.network import Encoder
 from earmark.features.whisper.runners import open_encoder
+from earmark.features.whisper.slimming import slim
 from earmark.storage import atomic, cache_folder, code_digest, digest, file_digest
 
 FFT, HOP = 400, 160  # Fixed by how Whisper was trained.
@@ -45,13 +46,15 @@ class Whisper(Windowed):
         if not path.exists():
             from earmark.features.whisper.onnx_graph import to_onnx
 
-            content = to_onnx(self.network(), self.frames, int8=self.precision == "int8")
+            int8 = self.precision == "int8"
+            content = to_onnx(self.network(slimmed=int8), self.frames, int8=int8)
             with atomic(path) as draft:
                 draft.write_bytes(content)
         return path
 
-    def network(self) -> Encoder:
-        return Encoder.load(self._weights(), self.layers, self.halve_after)
+    def network(self, *, slimmed: bool = False) -> Encoder:
+        encoder = Encoder.load(self._weights(), self.layers, self.halve_after)
+        return slim(encoder) if slimmed else encoder
 
     def transform(self, asset: Path | None) -> Transform:
         assert asset, "the encoder is always built or loaded first"
