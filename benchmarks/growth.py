@@ -32,9 +32,13 @@ def pieces(count: int, seconds: int) -> Iterator[tuple[str, np.ndarray]]:
                 yield f"{clip.label}/{clip.group}_{number}{start}.wav", wave
 
 
-def measure(folder: Path, count: int, seconds: int, *, by_stage: bool) -> None:
+def measure(folder: Path, count: int, seconds: int) -> None:
     def report(step: str, run: Timing) -> None:
         show(f"{len(paths)} x {seconds} s", step, run.seconds, run.gigabytes)
+
+    def change(start: int) -> None:
+        for path in paths[start::100]:
+            soundfile.write(path, 0.9 * soundfile.read(path)[0], RATE)
 
     audio, project, paths = folder / "audio", folder / "project", []
     for name, wave in itertools.islice(pieces(count, seconds), count):
@@ -44,14 +48,12 @@ def measure(folder: Path, count: int, seconds: int, *, by_stage: bool) -> None:
     forget_features()
     report("`earmark train`", timed("earmark", "train", audio, "--out", project))
     report("`dvc repro`, no change", timed("dvc", "repro", "--quiet", cwd=project))
-    for path in paths[::100]:
-        soundfile.write(path, 0.9 * soundfile.read(path)[0], RATE)
-    if by_stage:
-        for stage in STAGES:
-            run = timed("dvc", "repro", "--quiet", "--single-item", stage, cwd=project)
-            report(f"1% changed: `{stage}`", run)
-    else:
-        report("`dvc repro`, 1% changed", timed("dvc", "repro", "--quiet", cwd=project))
+    change(0)
+    report("`dvc repro`, 1% changed", timed("dvc", "repro", "--quiet", cwd=project))
+    change(1)
+    for stage in STAGES:
+        run = timed("dvc", "repro", "--quiet", "--single-item", stage, cwd=project)
+        report(f"1% changed: `{stage}`", run)
     report("`earmark predict`, one", timed("earmark", "predict", project, paths[0]))
     report("`earmark predict`, all", timed("earmark", "predict", project, audio))
     shutil.rmtree(folder)
@@ -61,13 +63,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("counts", type=int, nargs="*", default=[50, 2000, 20_000])
     parser.add_argument("--seconds", type=int, default=1, choices=range(1, 6), help="of each clip")
-    parser.add_argument("--whole", action="store_true", help="time the update as one command")
     options = parser.parse_args()
     show("clips", "step", "seconds", "peak GB")
     show("", "`earmark --help`", timed("earmark", "--help").seconds, "")
     with scratch() as folder:
         for count in options.counts:
-            measure(folder / str(count), count, options.seconds, by_stage=not options.whole)
+            measure(folder / str(count), count, options.seconds)
 
 
 if __name__ == "__main__":
