@@ -44,8 +44,8 @@ class TensorOps:
         attention = tf.nn.softmax(tf.matmul(query * HEAD_WIDTH**-0.5, key, transpose_b=True))
         return tf.reshape(tf.transpose(attention @ value, (1, 0, 2)), (-1, heads * HEAD_WIDTH))
 
-    def take(self, x: Any, units: np.ndarray) -> Any:
-        return tf.gather(x, units[0].astype(np.int32), axis=1)
+    def take(self, x: Any, units: np.ndarray, frames: int) -> Any:
+        return tf.gather(x, units.astype(np.int32), axis=1)
 
     def normalise(self, x: Any, gain: np.ndarray, bias: np.ndarray) -> Any:
         mean, variance = tf.nn.moments(x, [1], keepdims=True)

@@ -33,8 +33,8 @@ class Operations(Protocol):
     def attend(self, query: Tensor, key: Tensor, value: Tensor, heads: int) -> Tensor:
         """Scaled for heads of `HEAD_WIDTH`, though those of the query and key may be narrower."""
 
-    def take(self, x: Tensor, units: np.ndarray) -> Tensor:
-        """The units that are listed for each frame."""
+    def take(self, x: Tensor, units: np.ndarray, frames: int) -> Tensor:
+        """The same units of every frame."""
 
     def gelu(self, x: Tensor) -> Tensor:
         """Beside 8-bit weights, its faster tanh form is close enough."""
@@ -101,7 +101,7 @@ class Encoder:
         def normalise(x: Tensor, name: str) -> Tensor:
             normal = ops.normalise(x, weights[f"{name}.weight"], weights[f"{name}.bias"])
             kept = weights.get(f"{name}.kept")  # Of a slimmed encoder.
-            return normal if kept is None else ops.take(normal, np.tile(kept, (frames, 1)))
+            return normal if kept is None else ops.take(normal, kept, frames)
 
         # Rounding the log-mel blurs changes of under half a decibel. Format 1 did not round it.
         x = ops.gelu(dense(neighbours(mel, 1), "conv1", exact=not self.slimmed))

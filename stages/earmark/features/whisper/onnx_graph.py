@@ -76,8 +76,9 @@ class _Graph:
         )
         return self.node("Squeeze", mixed, [0])
 
-    def take(self, x: _Value, units: np.ndarray) -> _Value:
-        return self.node("GatherElements", x, units.astype(np.int32), axis=1)
+    def take(self, x: _Value, units: np.ndarray, frames: int) -> _Value:
+        # Across the last axis, this is ten times as fast as `Gather`.
+        return self.node("GatherElements", x, np.tile(units, (frames, 1)).astype(np.int32), axis=1)
 
     def normalise(self, x: _Value, gain: np.ndarray, bias: np.ndarray) -> _Value:
         return self.node("LayerNormalization", x, gain, bias, epsilon=EPSILON)
