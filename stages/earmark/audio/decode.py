@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -15,6 +16,10 @@ from earmark.errors import EarmarkError
 MAX_CLIP_S = 30 * 60
 BLOCK_SAMPLES = 2**18
 MAX_AMPLITUDE = 2.0**32  # Some editors store integers' values as floats; nothing real is larger.
+# PyAV 18 fails on a tag that is not UTF-8 unless told not to. PyAV 19 has no such option.
+_LENIENT_TAGS: dict[str, Any] = (
+    {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
+)
 
 
 @dataclass
@@ -129,7 +134,7 @@ def _frames(path: Path) -> Iterator[av.AudioFrame]:
     }
     if _length_is_stale(path):  # If it could seek, FFmpeg would search the samples for tags.
         options |= {"ignore_length": "1", "seekable": "0"}
-    with av.open(str(path.absolute()), options=options, metadata_errors="ignore") as container:
+    with av.open(str(path.absolute()), options=options, **_LENIENT_TAGS) as container:
         if not container.streams.audio:
             raise EarmarkError(f"{path}: has no sound track")
         for packet in container.demux(container.streams.audio[0]):
