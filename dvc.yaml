@@ -1,4 +1,4 @@
-# From raw audio to a report. Each stage lists its data, then exactly the code that it imports.
+# From raw audio to a report. Each stage lists its data, then the code that it runs.
 stages:
   download:
     foreach: ${datasets}
@@ -7,11 +7,8 @@ stages:
       deps:
         - stages/download.py
         - stages/workspace.py
-        - stages/earmark/datasets/demo.py
-        - stages/earmark/datasets/download.py
-        - stages/earmark/datasets/sources.py
-        - stages/earmark/errors.py
-        - stages/earmark/storage.py
+        - stages/earmark/core
+        - stages/earmark/corpus/public
       outs:
         - data/raw/${item}: {persist: true}
 
@@ -26,17 +23,9 @@ stages:
       deps:
         - stages/scan.py
         - stages/workspace.py
-        - stages/earmark/cells.py
-        - stages/earmark/datasets/hashing.py
-        - stages/earmark/datasets/listing.py
-        - stages/earmark/errors.py
-        - stages/earmark/folders
-        - stages/earmark/labels.py
-        - stages/earmark/parallel.py
-        - stages/earmark/params.py
-        - stages/earmark/records.py
-        - stages/earmark/storage.py
-        - stages/earmark/tables.py
+        - stages/earmark/core
+        - stages/earmark/corpus
+        - stages/earmark/annotations
       outs:
         - data/raw/${key}
 
@@ -50,24 +39,10 @@ stages:
         - data/raw/${item.dataset}
         - stages/ingest.py
         - stages/workspace.py
+        - stages/earmark/core
         - stages/earmark/audio
-        - stages/earmark/cells.py
-        - stages/earmark/datasets/duplicates.py
-        - stages/earmark/datasets/groups.py
-        - stages/earmark/datasets/hashing.py
-        - stages/earmark/datasets/ingest.py
-        - stages/earmark/datasets/inspection.py
-        - stages/earmark/datasets/listing.py
-        - stages/earmark/datasets/readers.py
-        - stages/earmark/datasets/stretches.py
-        - stages/earmark/datasets/study.py
-        - stages/earmark/errors.py
-        - stages/earmark/labels.py
-        - stages/earmark/parallel.py
-        - stages/earmark/params.py
-        - stages/earmark/records.py
-        - stages/earmark/storage.py
-        - stages/earmark/tables.py
+        - stages/earmark/corpus
+        - stages/earmark/annotations
       outs:
         - data/studies/${key}
 
@@ -82,16 +57,9 @@ stages:
         - data/studies/${key}
         - stages/split.py
         - stages/workspace.py
-        - stages/earmark/cells.py
-        - stages/earmark/datasets/listing.py
-        - stages/earmark/datasets/study.py
-        - stages/earmark/errors.py
-        - stages/earmark/labels.py
-        - stages/earmark/params.py
-        - stages/earmark/records.py
-        - stages/earmark/splits.py
-        - stages/earmark/storage.py
-        - stages/earmark/tables.py
+        - stages/earmark/core
+        - stages/earmark/annotations/study.py
+        - stages/earmark/splits
       outs:
         - data/splits/${key}.csv
 
@@ -106,28 +74,11 @@ stages:
         - data/studies/${item.study}
         - stages/features.py
         - stages/workspace.py
-        - stages/earmark/audio/decode.py
-        - stages/earmark/audio/spectra.py
-        - stages/earmark/audio/windows.py
-        - stages/earmark/cells.py
-        - stages/earmark/datasets/study.py
-        - stages/earmark/errors.py
-        - stages/earmark/examples.py
-        - stages/earmark/features
-        - stages/earmark/labels.py
-        - stages/earmark/models/base.py
-        - stages/earmark/models/calibration.py
-        - stages/earmark/models/kinds.py
-        - stages/earmark/models/learner.py
-        - stages/earmark/models/networks
-        - stages/earmark/models/ridge.py
-        - stages/earmark/models/svm.py
-        - stages/earmark/parallel.py
-        - stages/earmark/params.py
-        - stages/earmark/records.py
-        - stages/earmark/runtimes.py
-        - stages/earmark/storage.py
-        - stages/earmark/tables.py
+        - stages/earmark/core
+        - stages/earmark/audio
+        - stages/earmark/annotations/study.py
+        - stages/earmark/encoders
+        - stages/earmark/models
       outs:
         - data/runs/${item.study}/${item.recipe}/features
 
@@ -144,30 +95,12 @@ stages:
         - data/runs/${item.study}/${item.recipe}/features
         - stages/train.py
         - stages/workspace.py
-        - stages/earmark/audio/levels.py
-        - stages/earmark/audio/spectra.py
-        - stages/earmark/cells.py
-        - stages/earmark/datasets/listing.py
-        - stages/earmark/datasets/study.py
-        - stages/earmark/errors.py
-        - stages/earmark/evaluation/crossval.py
-        - stages/earmark/evaluation/detection.py
-        - stages/earmark/evaluation/heldout.py
-        - stages/earmark/evaluation/outcome.py
-        - stages/earmark/evaluation/search.py
-        - stages/earmark/events.py
-        - stages/earmark/examples.py
-        - stages/earmark/labels.py
+        - stages/earmark/core
+        - stages/earmark/annotations/study.py
+        - stages/earmark/splits
         - stages/earmark/models
-        - stages/earmark/parallel.py
-        - stages/earmark/params.py
-        - stages/earmark/records.py
-        - stages/earmark/runtimes.py
-        - stages/earmark/splits.py
-        - stages/earmark/storage.py
-        - stages/earmark/tables.py
       outs:
-        - data/runs/${item.study}/${item.recipe}/model
+        - data/runs/${item.study}/${item.recipe}/model: {persist: true}
         - data/runs/${item.study}/${item.recipe}/results
       plots:
         - plots/${item.study}/${item.recipe}/curves.csv:
@@ -192,16 +125,11 @@ stages:
         - data/runs/${item.study}/${item.recipe}/results
         - stages/evaluate.py
         - stages/workspace.py
-        - stages/earmark/cells.py
-        - stages/earmark/datasets/study.py
-        - stages/earmark/errors.py
-        - stages/earmark/evaluation/heldout.py
-        - stages/earmark/evaluation/metrics.py
-        - stages/earmark/labels.py
-        - stages/earmark/params.py
-        - stages/earmark/records.py
-        - stages/earmark/storage.py
-        - stages/earmark/tables.py
+        - stages/earmark/core
+        - stages/earmark/annotations/study.py
+        - stages/earmark/models
+        - stages/earmark/detection
+        - stages/earmark/evaluation
       metrics:
         - metrics/${item.study}/${item.recipe}.json: {cache: false}
       plots:
@@ -238,23 +166,12 @@ stages:
         - plots/${key}
         - stages/report.py
         - stages/workspace.py
-        - stages/earmark/audio/decode.py
-        - stages/earmark/audio/spectra.py
-        - stages/earmark/cells.py
-        - stages/earmark/datasets/listing.py
-        - stages/earmark/datasets/sources.py
-        - stages/earmark/datasets/study.py
-        - stages/earmark/errors.py
-        - stages/earmark/evaluation/heldout.py
-        - stages/earmark/evaluation/metrics.py
-        - stages/earmark/evaluation/mistakes.py
-        - stages/earmark/labels.py
-        - stages/earmark/params.py
-        - stages/earmark/records.py
+        - stages/earmark/core
+        - stages/earmark/audio
+        - stages/earmark/corpus
+        - stages/earmark/annotations
+        - stages/earmark/splits
+        - stages/earmark/evaluation
         - stages/earmark/report
-        - stages/earmark/runtimes.py
-        - stages/earmark/splits.py
-        - stages/earmark/storage.py
-        - stages/earmark/tables.py
       outs:
         - data/reports/${key}

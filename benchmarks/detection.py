@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 import soundfile
 
+from earmark.annotations.sidecars import read_annotations
 from earmark.audio.decode import Recording
-from earmark.evaluation.detection import match
-from earmark.events import Event
-from earmark.folders.annotations import read_annotations
+from earmark.detection.events import Event
+from earmark.detection.tuning import match
 from harness import PARAMS, esc50_clips, scratch, show, timed
 
 RATE = 16_000

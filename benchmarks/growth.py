@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 import soundfile
 
+from earmark.annotations.listing import as_table
+from earmark.annotations.public import urbansound8k
 from earmark.audio.decode import Recording
-from earmark.datasets.listing import as_table
-from earmark.datasets.readers import urbansound8k
 from harness import RAW, Timing, esc50_clips, forget_features, scratch, show, timed
 
 RATE = 16_000

@@ -15,11 +15,11 @@ from pathlib import Path
 import pandas as pd
 import psutil
 
-from earmark.datasets.listing import as_table
-from earmark.datasets.readers import esc50
-from earmark.features.kinds import parse_features
-from earmark.params import load_params
-from earmark.storage import cache_folder
+from earmark.annotations.listing import as_table
+from earmark.annotations.public import esc50
+from earmark.core.params import load_params
+from earmark.core.storage import cache_folder
+from earmark.encoders.kinds import parse_features
 
 ROOT = Path(__file__).resolve().parents[1]
 RAW = ROOT / "data/raw"

@@ -14,13 +14,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from earmark.datasets.study import Study
+from earmark.annotations.study import Study
+from earmark.core.parallel import each
 from earmark.evaluation.crossval import run_fold
 from earmark.evaluation.search import best_setting, search
-from earmark.examples import Examples, write_rows
+from earmark.models.examples import Examples, write_rows
 from earmark.models.learner import Learner
-from earmark.parallel import each
-from earmark.splits import Fold, deal
+from earmark.splits.folds import Fold, deal
 from harness import PARAMS, ROOT, show
 
 SEEDS = range(42, 47)

@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 
 from earmark.audio.decode import Recording
-from earmark.features.base import Frontend
-from earmark.features.kinds import parse_features
-from earmark.parallel import each
-from earmark.runtimes import import_tensorflow
-from earmark.storage import cache_folder
+from earmark.core.parallel import each
+from earmark.core.runtimes import import_tensorflow
+from earmark.core.storage import cache_folder
+from earmark.encoders.base import Frontend
+from earmark.encoders.kinds import parse_features
 from harness import PARAMS, clone, esc50_clips, forget_features, scratch, show, timed
 from replication import ROTATIONS, fold_of, grid, learner_of, table_examples
 

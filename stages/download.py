@@ -3,9 +3,9 @@
 Usage: python stages/download.py DATASET
 """
 
-from earmark.datasets.demo import synthesise
-from earmark.datasets.download import download
-from earmark.datasets.sources import SOURCES
+from earmark.corpus.public.demo import synthesise
+from earmark.corpus.public.download import download
+from earmark.corpus.public.sources import SOURCES
 from earmark.errors import EarmarkError
 from workspace import RAW, start
 

@@ -8,11 +8,11 @@ import json
 import numpy as np
 import pandas as pd
 
-from earmark.datasets.study import Study
+from earmark.annotations.study import Study
+from earmark.core.params import load_params
+from earmark.core.tables import write_table
 from earmark.evaluation.heldout import HeldOut
 from earmark.evaluation.metrics import per_class, summary
-from earmark.params import load_params
-from earmark.tables import write_table
 from workspace import METRICS, PARAMS, PLOTS, RUNS, STUDIES, start
 
 

@@ -3,11 +3,11 @@
 Usage: python stages/features.py RUN
 """
 
-from earmark.datasets.study import Study
-from earmark.features.extract import extract
-from earmark.features.kinds import parse_features
+from earmark.annotations.study import Study
+from earmark.core.params import load_params
+from earmark.encoders.kinds import parse_features
+from earmark.models.extract import extract
 from earmark.models.learner import Learner
-from earmark.params import load_params
 from workspace import PARAMS, RUNS, STUDIES, start
 
 

@@ -3,8 +3,8 @@
 Usage: python stages/ingest.py STUDY
 """
 
-from earmark.datasets.ingest import ingest
-from earmark.params import load_params
+from earmark.annotations.ingest import ingest
+from earmark.core.params import load_params
 from workspace import PARAMS, RAW, STUDIES, start
 
 

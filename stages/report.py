@@ -5,13 +5,13 @@ Usage: python stages/report.py STUDY
 
 import json
 
-from earmark.datasets.study import Study
+from earmark.annotations.study import Study
+from earmark.core.params import load_params
+from earmark.core.tables import read_table
 from earmark.errors import EarmarkError
 from earmark.evaluation.heldout import HeldOut
-from earmark.params import load_params
 from earmark.report.page import Result, write_report
-from earmark.splits import load_folds
-from earmark.tables import read_table
+from earmark.splits.folds import load_folds
 from workspace import METRICS, PARAMS, PLOTS, REPORTS, RUNS, SPLITS, STUDIES, start
 
 

@@ -3,10 +3,10 @@
 Usage: python stages/scan.py FOLDER
 """
 
-from earmark.datasets.listing import LISTING_FILE
-from earmark.folders.scan import scan
-from earmark.params import load_params
-from earmark.tables import write_table
+from earmark.annotations.listing import LISTING_FILE
+from earmark.annotations.scan import scan
+from earmark.core.params import load_params
+from earmark.core.tables import write_table
 from workspace import PARAMS, RAW, start
 
 

@@ -3,9 +3,9 @@
 Usage: python stages/split.py STUDY
 """
 
-from earmark.datasets.study import Study
-from earmark.params import load_params
-from earmark.splits import save_folds, split
+from earmark.annotations.study import Study
+from earmark.core.params import load_params
+from earmark.splits.folds import save_folds, split
 from workspace import PARAMS, SPLITS, STUDIES, start
 
 

@@ -7,16 +7,16 @@ import json
 
 import pandas as pd
 
-from earmark.datasets.study import Study
+from earmark.annotations.study import Study
+from earmark.core.params import load_params
+from earmark.core.storage import digest
+from earmark.core.tables import write_table
 from earmark.evaluation.crossval import cross_validate
 from earmark.evaluation.outcome import curves, held_out, model_card, trials
-from earmark.examples import ASSET_FILE, SETTINGS_FILE, Examples
+from earmark.models.examples import ASSET_FILE, SETTINGS_FILE, Examples
 from earmark.models.folder import save_model
 from earmark.models.learner import Learner
-from earmark.params import load_params
-from earmark.splits import load_folds
-from earmark.storage import digest
-from earmark.tables import write_table
+from earmark.splits.folds import load_folds
 from workspace import PARAMS, PLOTS, RUNS, SPLITS, STUDIES, start
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from earmark.storage import cache_folder
+from earmark.core.storage import cache_folder
 from sounds import write_classes
 from workbench import Workbench
 

@@ -8,10 +8,10 @@ import pytest
 import soxr
 from ai_edge_litert.interpreter import Interpreter
 
+from earmark.annotations.listing import as_table
+from earmark.annotations.public import class_and_source, esc50
 from earmark.audio.decode import Recording
 from earmark.cli import main
-from earmark.datasets.listing import as_table
-from earmark.datasets.readers import class_and_source, esc50
 from earmark.evaluation.mistakes import mistakes
 from earmark.inference.classifier import Classifier
 from sounds import RATE, encode, noise

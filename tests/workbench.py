@@ -7,9 +7,9 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from earmark.datasets.study import Study
+from earmark.annotations.study import Study
 from earmark.evaluation.heldout import HeldOut
-from earmark.splits import load_folds
+from earmark.splits.folds import load_folds
 
 ROOT = Path(__file__).parents[1]
 STAGES = ("scan", "ingest", "split", "features", "train", "evaluate", "report")

@@ -19,7 +19,7 @@ def main(argv: list[str] | None = None) -> None:
 
 
 def _train(a: argparse.Namespace) -> None:
-    from earmark.project import train
+    from earmark.project.train import train
 
     recipes = a.recipe or []
     print(train(a.audio, a.out, a.labels, a.group, recipes, skip_unreadable=a.skip_unreadable))
@@ -40,13 +40,13 @@ def _detect(a: argparse.Namespace) -> None:
 
 
 def _export(a: argparse.Namespace) -> None:
+    from earmark.core.storage import atomic
     from earmark.inference.classifier import Classifier
-    from earmark.storage import atomic
 
     if a.out.suffix != ".tflite" or a.out.resolve().with_name("model.json").exists():
         raise EarmarkError(f"{a.out}: should end in .tflite, and lie outside any model folder")
     model = Classifier.load(a.model)
-    from earmark.inference.export import export
+    from earmark.export.litert import export
 
     with atomic(a.out) as draft:
         draft.write_bytes(export(model))

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from earmark.core.parallel import spread
 from earmark.evaluation.search import Trial, best_setting, search
-from earmark.examples import Examples
 from earmark.models.base import Fitted
 from earmark.models.calibration import fit_temperature
+from earmark.models.examples import Examples
 from earmark.models.learner import Learner
-from earmark.parallel import spread
-from earmark.splits import Fold
+from earmark.splits.folds import Fold
 
 _ROWS_WORTH_A_PROCESS = 500
 

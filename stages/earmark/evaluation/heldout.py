@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from earmark.storage import load_arrays, save_arrays
-from earmark.tables import read_table, write_table
+from earmark.core.storage import load_arrays, save_arrays
+from earmark.core.tables import read_table, write_table
 
 
 @dataclass(frozen=True)

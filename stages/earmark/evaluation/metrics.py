@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
 
-from earmark.datasets.study import Study
+from earmark.annotations.study import Study
 from earmark.evaluation.heldout import HeldOut
 
 DRAWS = 2000

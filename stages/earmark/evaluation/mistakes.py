@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from earmark.datasets.study import Study
+from earmark.annotations.study import Study
 from earmark.evaluation.heldout import HeldOut
 
 

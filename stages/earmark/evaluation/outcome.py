@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from earmark.datasets.study import Study
+from earmark.annotations.study import Study
+from earmark.detection.tuning import choose_detection, detect_in
 from earmark.evaluation.crossval import Outcome
-from earmark.evaluation.detection import choose_detection, detect_in
 from earmark.evaluation.heldout import HeldOut
 from earmark.models.calibration import fit_temperature, probabilities
 from earmark.models.folder import Card

@@ -8,11 +8,11 @@ from typing import Any
 
 import pandas as pd
 
-from earmark.examples import Examples
+from earmark.core.parallel import spread
+from earmark.models.examples import Examples
 from earmark.models.learner import Learner, Range, Setting
 from earmark.models.networks.base import NetworkTraining
-from earmark.parallel import spread
-from earmark.splits import Fold
+from earmark.splits.folds import Fold
 
 _EPOCHS = "train.epochs"
 

@@ -1,1 +1,1 @@
-"""Trained models at work: classify, detect and export."""
+"""Trained models at work: the calls behind `predict`, `detect` and `evaluate`."""

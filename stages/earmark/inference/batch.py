@@ -8,14 +8,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
+from earmark.annotations.event_files import SUFFIXES, write_events, write_rows
+from earmark.core.parallel import each, on_cluster, progress, spread
+from earmark.core.storage import atomic
+from earmark.corpus.files import audio_files
+from earmark.detection.events import Event
 from earmark.errors import EarmarkError, refuse_all
-from earmark.events import Event
-from earmark.folders.files import audio_files
 from earmark.inference.classifier import Classifier
 from earmark.inference.detect import detect
-from earmark.inference.event_files import SUFFIXES, write_events, write_rows
-from earmark.parallel import each, on_cluster, progress, spread
-from earmark.storage import atomic
 
 Result = TypeVar("Result")
 
@@ -60,7 +60,7 @@ def detect_files(
         if isinstance(text, io.StringIO) and out:
             _write(tables[path], text.getvalue().encode())
         if plot:
-            from earmark.inference.timeline import timeline
+            from earmark.report.timeline import timeline
 
             _write(pictures[path], timeline(path, events))
 

@@ -7,14 +7,14 @@ from typing import Self
 import numpy as np
 
 from earmark.audio import decode
+from earmark.core.params import load_params
+from earmark.core.records import parse_kind
+from earmark.encoders.base import Frontend
+from earmark.encoders.kinds import parse_features
 from earmark.errors import EarmarkError
-from earmark.features.base import Frontend
-from earmark.features.kinds import parse_features
 from earmark.models.calibration import probabilities
 from earmark.models.folder import CARD_FILE, load_card, load_model
 from earmark.models.kinds import MODELS
-from earmark.params import load_params
-from earmark.records import parse_kind
 
 Audio = str | os.PathLike[str] | np.ndarray
 MAX_CHANNELS = 64

@@ -8,10 +8,10 @@ import numpy as np
 from earmark.audio.decode import Recording
 from earmark.audio.levels import band_levels
 from earmark.audio.windows import tile
+from earmark.core.parallel import each, progress
+from earmark.detection.events import Event, Track, find_events
 from earmark.errors import EarmarkError
-from earmark.events import Event, Track, find_events
 from earmark.inference.classifier import Classifier
-from earmark.parallel import each, progress
 
 
 def detect(

@@ -5,9 +5,9 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from earmark.examples import Examples, Scorer
-from earmark.records import Record
-from earmark.storage import Arrays
+from earmark.core.records import Record
+from earmark.core.storage import Arrays
+from earmark.models.examples import Examples, Scorer
 
 Scaling = Literal["each", "bands", "together", "none"]
 

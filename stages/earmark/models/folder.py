@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
+from earmark.core.records import Record, parse
+from earmark.core.storage import Arrays, atomic, digest, file_digest, load_arrays, save_arrays
 from earmark.errors import EarmarkError
-from earmark.examples import ASSET_FILE
-from earmark.records import Record, parse
-from earmark.storage import Arrays, atomic, digest, file_digest, load_arrays, save_arrays
+from earmark.models.examples import ASSET_FILE
 
 FORMAT = 2
 CARD_FILE = "model.json"

@@ -7,11 +7,11 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveInt
 
+from earmark.core.params import RecipeBlocks
+from earmark.core.records import Record, parse, parse_kind
 from earmark.errors import EarmarkError
 from earmark.models.base import Model, Training
 from earmark.models.kinds import MODELS
-from earmark.params import RecipeBlocks
-from earmark.records import Record, parse, parse_kind
 
 MAX_GRID = 10_000
 Setting = tuple[tuple[str, Any], ...]  # Such as (("model.width", 64), ("train.epochs", 30)).

@@ -6,10 +6,10 @@ import numpy as np
 from pydantic import Field
 from scipy.linalg import cho_factor, cho_solve, lapack
 
-from earmark.examples import Examples, Scorer
+from earmark.core.storage import Arrays
 from earmark.models.base import Fitted, Model, Training, fit_scaler, scaled
 from earmark.models.calibration import level_classes
-from earmark.storage import Arrays
+from earmark.models.examples import Examples, Scorer
 
 # Rows up to this wide are scaled to a length of about one. Wider ones come from larger encoders,
 # and validate better when they are not shrunk further.

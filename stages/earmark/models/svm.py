@@ -5,10 +5,10 @@ import itertools
 import numpy as np
 from pydantic import PositiveFloat
 
+from earmark.core.storage import Arrays
 from earmark.errors import EarmarkError
-from earmark.examples import Examples, Scorer
 from earmark.models.base import Fitted, Model, Training, fit_scaler, scaled
-from earmark.storage import Arrays
+from earmark.models.examples import Examples, Scorer
 
 MAX_ROWS = 30_000  # Its time grows with their square.
 

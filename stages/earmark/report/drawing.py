@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from earmark.audio import spectra
-from earmark.runtimes import hushed
+from earmark.core.runtimes import hushed
 
 RATE = 16_000
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555", "#8c6d31"]

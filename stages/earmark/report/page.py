@@ -9,14 +9,14 @@ import jinja2
 import numpy as np
 import pandas as pd
 
-from earmark.datasets.sources import SOURCES
-from earmark.datasets.study import Study
+from earmark.annotations.study import Study
+from earmark.core.tables import write_table
+from earmark.corpus.public.sources import SOURCES
 from earmark.evaluation import metrics
 from earmark.evaluation.heldout import HeldOut
 from earmark.evaluation.mistakes import confused_pairs, confusion_counts, mistakes
 from earmark.report import figures, media
-from earmark.splits import Fold
-from earmark.tables import write_table
+from earmark.splits.folds import Fold
 
 MISTAKES_PLAYED = 12
 SUSPECTS_LISTED = 100

@@ -4,12 +4,12 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
+from earmark.core.records import Record, Share
+from earmark.core.runtimes import import_tensorflow
+from earmark.core.storage import Arrays
 from earmark.errors import EarmarkError
-from earmark.examples import Examples, Scorer
 from earmark.models.base import Fitted, Model, Scaling, Training
-from earmark.records import Record, Share
-from earmark.runtimes import import_tensorflow
-from earmark.storage import Arrays
+from earmark.models.examples import Examples, Scorer
 
 
 class Jitter(Record):

@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import Field, PositiveInt
 
+from earmark.core.records import Share
 from earmark.models.networks.base import Network
-from earmark.records import Share
 
 
 class CnnLstm(Network):

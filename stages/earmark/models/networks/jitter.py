@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from earmark.core.runtimes import import_tensorflow
 from earmark.models.networks.base import Jitter
-from earmark.runtimes import import_tensorflow
 
 tf, _ = import_tensorflow()
 

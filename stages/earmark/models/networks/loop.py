@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from earmark.core.parallel import progress
+from earmark.core.runtimes import import_tensorflow
+from earmark.core.storage import Arrays
 from earmark.errors import EarmarkError
-from earmark.examples import Examples, Scorer
 from earmark.models.base import Fitted, fit_scaler
 from earmark.models.calibration import probabilities
+from earmark.models.examples import Examples, Scorer
 from earmark.models.networks.base import Network, NetworkTraining
 from earmark.models.networks.jitter import jittered
 from earmark.models.networks.muon import Muon, suits_muon
-from earmark.parallel import progress
-from earmark.runtimes import import_tensorflow
-from earmark.storage import Arrays
 
 tf, keras = import_tensorflow()
 

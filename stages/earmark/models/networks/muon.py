@@ -5,7 +5,7 @@ Keras's own Muon covers dense layers only.
 
 from typing import Any
 
-from earmark.runtimes import import_tensorflow
+from earmark.core.runtimes import import_tensorflow
 
 tf, keras = import_tensorflow()
 

@@ -4,9 +4,9 @@ from typing import Any, ClassVar
 
 from pydantic import PositiveInt
 
+from earmark.core.records import Share
 from earmark.models.base import Scaling
 from earmark.models.networks.base import Network, as_image
-from earmark.records import Share
 
 
 class Resnet(Network):

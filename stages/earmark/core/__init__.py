@@ -1,0 +1,1 @@
+"""What every other package needs: parameters, storage, tables and parallel work."""

@@ -1,0 +1,114 @@
+"""One way to spread work: over this machine's cores, or over a Dask cluster."""
+
+import functools
+import itertools
+import os
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import joblib
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from earmark.core.storage import code_digest
+from earmark.errors import EarmarkError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+CONNECT_TIMEOUT_S = 10
+
+
+def on_cluster() -> str | None:
+    """The address of the Dask scheduler to use, if any."""
+    return os.environ.get("EARMARK_SCHEDULER")
+
+
+def spread(
+    work: Callable[[Item], Result], items: Sequence[Item], title: str, *, processes: bool = False
+) -> Iterator[Result]:
+    """Map in order, with progress, on the cluster if `EARMARK_SCHEDULER` names one."""
+    if address := on_cluster():
+        futures = deque(_connect(address).map(_one_thread(work), items, pure=False))
+        results: Iterator[Result] = (futures.popleft().result() for _ in items)
+    else:
+        results = each(work, items, processes=processes)
+    return progress(results, title, len(items))
+
+
+def each(
+    work: Callable[[Item], Result], items: Iterable[Item], *, processes: bool = False
+) -> Iterator[Result]:
+    """Map in order on this machine, taking items only as fast as they are done.
+
+    Every job gets one thread, so that results are the same whatever the number of cores.
+    """
+    backend, job = ("loky", _one_thread(work)) if processes else ("threading", work)
+    with threadpool_limits(1):
+        run = joblib.Parallel(n_jobs=-1, backend=backend, batch_size=1, return_as="generator")
+        yield from run(joblib.delayed(job)(item) for item in items)
+
+
+def slow_apart(
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    is_slow: Callable[[Item], bool],
+    in_parallel: Callable[[list[Item]], Iterator[Result]],
+) -> Iterator[Result]:
+    """Map in order, leaving the slow items to `in_parallel`, which does the same work.
+
+    One thread reads small files much faster than two, which queue for Python's lock.
+    """
+    slow = list(map(is_slow, items))
+    apart = in_parallel(list(itertools.compress(items, slow)))
+    return (next(apart) if flag else work(item) for item, flag in zip(items, slow, strict=True))
+
+
+def progress(items: Iterable[Item], title: str, total: int | None = None) -> Iterator[Item]:
+    """Show a bar on stderr once a loop has lasted two seconds."""
+    return iter(
+        tqdm(
+            items,
+            title,
+            total,
+            delay=2,
+            mininterval=0.2 if sys.stderr.isatty() else 15,
+            leave=False,
+        )
+    )
+
+
+def _one_thread(work: Callable[[Item], Result]) -> Callable[[Item], Result]:
+    def job(item: Item) -> Result:
+        with threadpool_limits(1):
+            return work(item)
+
+    return job
+
+
+@functools.cache
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise EarmarkError("EARMARK_SCHEDULER needs Dask: install the `cluster` extra") from None
+    try:
+        client = Client(address, timeout=CONNECT_TIMEOUT_S)
+        client.wait_for_workers(1, timeout=6 * CONNECT_TIMEOUT_S)
+    except (OSError, ValueError) as error:
+        raise EarmarkError(f"EARMARK_SCHEDULER: cannot use {address}: {error}") from None
+
+    def library_digest() -> str:  # A closure travels whole, so it runs where Earmark is absent too.
+        from earmark.core.storage import code_digest
+
+        return code_digest("**/*.py")
+
+    for worker, theirs in client.run(library_digest, on_error="return").items():
+        if theirs != code_digest("**/*.py"):
+            raise EarmarkError(
+                f"worker {worker} does not run this copy of Earmark: "
+                "start it with PYTHONPATH set to this project's stages folder"
+            )
+    return client

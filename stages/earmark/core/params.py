@@ -1,0 +1,110 @@
+"""The parameters file: its studies, folders and runs. Recipes are parsed by their own packages."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import yaml
+from pydantic import Field, NonNegativeInt, PositiveFloat, StringConstraints, model_validator
+
+from earmark.core.records import Record, parse
+from earmark.errors import EarmarkError
+
+# Names become paths and shell words.
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_-]*$")]
+
+
+class Folder(Record):
+    """A user's own audio."""
+
+    path: Path
+    labels: Path | None = None
+    group: re.Pattern[str] | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not all(path.is_absolute() for path in (self.path, self.labels) if path):
+            raise ValueError("paths should be absolute, so that queued experiments find them")
+        if self.group and not self.group.groups:
+            raise ValueError("group should have brackets around the part that names the group")
+        return self
+
+
+class StudySettings(Record):
+    """Which clips a study holds, and how they are split."""
+
+    dataset: Name
+    classes: tuple[str, ...] = ()
+    window_s: Annotated[PositiveFloat, Field(ge=0.25, le=30)] | None = None
+    skip_unreadable: bool = False
+    folds: int = Field(5, ge=2, le=20)
+    validation_share: float = Field(0.125, gt=0, le=0.5)
+
+
+class RecipeBlocks(Record):
+    features: dict[str, Any]
+    model: dict[str, Any]
+    train: dict[str, Any]
+    search: dict[str, Any] = Field(default_factory=dict)
+
+
+class Run(Record):
+    study: Name
+    recipe: Name
+
+
+class Params(Record):
+    seed: NonNegativeInt = Field(lt=2**31)
+    datasets: tuple[Name, ...]
+    folders: dict[Name, Folder]
+    studies: dict[Name, StudySettings]
+    recipes: dict[Name, RecipeBlocks]
+    runs: dict[Name, Run]
+
+    def study(self, name: str) -> StudySettings:
+        _require(name, self.studies, "studies")
+        return self.studies[name]
+
+    def run(self, name: str) -> Run:
+        _require(name, self.runs, "runs")
+        return self.runs[name]
+
+    def folder(self, name: str) -> Folder:
+        _require(name, self.folders, "folders")
+        return self.folders[name]
+
+
+class _TextLoader(yaml.SafeLoader):
+    """Leaves every scalar but null as text, for the records to convert.
+
+    DVC writes YAML 1.2. PyYAML's own rules are 1.1's, where `no` is false and `1e-06` is text.
+    """
+
+    yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
+
+
+_TextLoader.add_implicit_resolver("tag:yaml.org,2002:null", re.compile("^(~|null|)$"), [*"~n", ""])
+
+
+def load_params(path: Path) -> Params:
+    try:
+        with path.open("rb") as file:
+            values = yaml.load(file, _TextLoader)
+    except yaml.YAMLError as error:
+        raise EarmarkError(f"{path} is not valid YAML: {error}") from None
+    if not isinstance(values, dict):
+        raise EarmarkError(f"{path} should hold keys and values")
+    params = parse(Params, values, "")
+    for name, study in params.studies.items():
+        _require(study.dataset, [*params.datasets, *params.folders], f"studies.{name}.dataset")
+    for name, run in params.runs.items():
+        _require(run.study, params.studies, f"runs.{name}.study")
+        _require(run.recipe, params.recipes, f"runs.{name}.recipe")
+        if name != f"{run.study}-{run.recipe}":
+            raise EarmarkError(f"runs.{name}: should be named {run.study}-{run.recipe}")
+    return params
+
+
+def _require(name: str, known: list[str] | dict[str, Any], key: str) -> None:
+    if name not in known:
+        raise EarmarkError(f"{key}: {name!r} is not one of {', '.join(known)}")

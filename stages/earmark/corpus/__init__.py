@@ -1,0 +1,1 @@
+"""Recordings: finding them, checking them, and telling which share a source."""

@@ -1,1 +1,0 @@
-"""From raw audio to a study: clips with labels and groups."""

@@ -1,0 +1,36 @@
+"""Spectrograms of one size on three scales, so that they can be compared fairly."""
+
+from pathlib import Path
+from typing import ClassVar, Literal
+
+import numpy as np
+from pydantic import Field, PositiveInt
+
+from earmark.audio import spectra
+from earmark.encoders.base import Transform, Windowed
+
+
+class Bands(Windowed):
+    scale: Literal["linear", "mel", "mfcc"]
+    fft: int = Field(ge=16, le=2**16, multiple_of=2)
+    hop: PositiveInt
+    bands: int = Field(ge=1, le=1024)
+
+    dtype: ClassVar[type] = np.float16
+
+    @property
+    def bank(self) -> np.ndarray:
+        make = spectra.linear_bank if self.scale == "linear" else spectra.mel_bank
+        return make(self.sample_rate, self.fft, self.bands)
+
+    @property
+    def basis(self) -> np.ndarray:
+        """What the levels in decibels are multiplied by."""
+        if self.scale == "mfcc":
+            return spectra.cosine_basis(self.bands, self.bands)
+        return np.eye(self.bands, dtype=np.float32)
+
+    def transform(self, asset: Path | None) -> Transform:
+        return lambda w: (
+            spectra.decibels(w, fft=self.fft, hop=self.hop, bank=self.bank) @ self.basis
+        )

@@ -1,1 +1,0 @@
-"""Users' own recordings, with their labels in folder names, a table or annotation files."""

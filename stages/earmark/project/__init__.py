@@ -1,0 +1,1 @@
+"""A user's project: a DVC repository around their folder of audio."""

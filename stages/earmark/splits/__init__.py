@@ -1,0 +1,1 @@
+"""Folds that keep each group on one side."""

@@ -1,0 +1,91 @@
+"""A real Dask scheduler and two workers, on loopback."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+
+from earmark.core.parallel import spread
+from earmark.errors import EarmarkError
+from sounds import scene, write, write_classes
+from workbench import ROOT, Workbench
+
+SEARCH = {"recipes.svm.search": {"method": "grid", "model": {"cost": [0.01, 1]}}}
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    def start(*arguments):
+        command = [sys.executable, "-m", "dask", *arguments, "--scheduler-file", tmp_path / "at"]
+        command += ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        environment = os.environ | {"PYTHONPATH": str(ROOT / "stages")}
+        return subprocess.Popen(command, env=environment, cwd=tmp_path, stderr=subprocess.DEVNULL)
+
+    processes = [start("scheduler", "--port", "0")]
+    processes += [start("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
+    try:
+        wait_for(lambda: (tmp_path / "at").exists() and (tmp_path / "at").read_text().endswith("}"))
+        yield json.loads((tmp_path / "at").read_text())["address"], processes[1:]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def test_results_equal_the_local_ones_even_when_a_worker_dies(cluster, tmp_path, monkeypatch):
+    address, workers = cluster
+    audio = write_classes(tmp_path / "audio", {"a": 500, "b": 540, "c": 580}, count=40)
+    local = Workbench(tmp_path / "local", audio, changes=SEARCH).run()
+    remote = Workbench(tmp_path / "remote", audio, changes=SEARCH).run("split")
+    nights = [write(tmp_path / f"nights/{i}.wav", scene(9, [(i, i + 1, "low")])) for i in (1, 2)]
+
+    def start(*arguments, **changes):
+        environment = os.environ | {"PYTHONPATH": str(ROOT / "stages")} | changes
+        command = [sys.executable, *map(str, arguments)]
+        return subprocess.Popen(command, cwd=remote.root, env=environment, stdout=subprocess.PIPE)
+
+    shared = {"EARMARK_SCHEDULER": address, "EARMARK_CACHE": str(tmp_path / "cache")}
+    with start(ROOT / "stages/features.py", "mine-svm", **shared) as features:
+        wait_for(lambda: len(list(tmp_path.glob("cache/features/*/*"))) >= 20)
+        assert features.poll() is None
+        workers[0].kill()
+    with start(ROOT / "stages/train.py", "mine-svm", **shared) as training:
+        assert (features.returncode, training.wait()) == (0, 0)
+    assert remote.run(first="evaluate").metrics == local.metrics
+    assert (remote.model / "model.json").read_text() == (local.model / "model.json").read_text()
+
+    command = (
+        "-c",
+        "import earmark.cli as c; c.main()",
+        "detect",
+        local.model,
+        *nights,
+        "--threshold=0",
+    )
+    there, here = (start(*command, **changes).communicate()[0] for changes in (shared, {}))
+    assert there == here
+    assert len(here.splitlines()) >= 3
+
+    pids = "import earmark.core.parallel as p, os; print(*p.spread(lambda _: os.getpid(), [0], ''))"
+    assert int(start("-c", pids, **shared).communicate()[0]) == workers[1].pid
+
+
+def test_an_unreachable_scheduler_is_named(monkeypatch):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
+        monkeypatch.setenv("EARMARK_SCHEDULER", address)
+        monkeypatch.setattr("earmark.core.parallel.CONNECT_TIMEOUT_S", 1)
+        with pytest.raises(EarmarkError, match=f"EARMARK_SCHEDULER: cannot use {address}"):
+            spread(abs, [1], "nothing")
