@@ -3,6 +3,7 @@
 import os
 import unicodedata
 from collections import defaultdict
+from math import isnan, nan
 from pathlib import Path, PurePosixPath
 
 from earmark.annotations.listing import Entry, fold_of
@@ -45,7 +46,7 @@ def table_entries(table: Path, root: Path, audio: list[Path]) -> list[Entry]:
     for row in rows:
         try:
             entry = _entry(row, _find(row, index, [root, table.parent]), root)
-            stretch = (entry.start_s, entry.end_s, entry.label) if entry.start_s is not None else ()
+            stretch = (entry.start_s, entry.end_s, entry.label) if not isnan(entry.start_s) else ()
             first = entries.setdefault((entry.path, stretch), entry)
             if first.label != entry.label:
                 raise row.error(f"{entry.name} is {entry.label!r}, but {first.label!r} further up")
@@ -74,9 +75,11 @@ def _entry(row: Row, path: Path, root: Path) -> Entry:
         if row.cells.get(column) == "":
             raise row.error(f"the {column} is empty")
     fold = row.cells.get("fold", "")
-    start, end = row.times() if {"start", "end"} <= set(row.cells) else (None, None)
+    start, end = row.times() if {"start", "end"} <= set(row.cells) else (nan, nan)
     group = row.cells.get("group", "")
-    return Entry(name, path, row.label(), group, fold_of(fold) or fold, start, end, row.origin)
+    return Entry(
+        name, path, row.label(), group, fold_of(fold) or fold, start, end, origin=row.origin
+    )
 
 
 def _key(name: str) -> str:

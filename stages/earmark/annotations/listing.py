@@ -1,41 +1,60 @@
 """What every reader returns: which files a dataset has, and what is known of each."""
 
 import re
-from dataclasses import dataclass
+from math import nan
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
+from earmark.core.tables import read_table
 from earmark.errors import EarmarkError
 
 MAX_CLIPS = 200_000
 MAX_CLASSES = 1_000
 LISTING_FILE = "files.csv"
+NOTES_FILE = "notes.txt"  # Beside the listing: what the scan left out or assumed, a line each.
 NEVER_TESTED = "train"  # The fold of clips that a given split keeps for training.
 _TRAINING = re.compile(r"(train|training|val|valid|validation|dev)([ _-]?(set|data))?", re.I)
 _TEST = re.compile(r"(test|testing|eval|evaluation)([ _-]?(set|data))?", re.I)
 _NUMBERED = re.compile(r"fold[ _-]?(\d+)", re.I)
 
 
-@dataclass(frozen=True)
-class Entry:
-    """A labelled file, or with times, one labelled stretch of a long recording."""
+class Entry(NamedTuple):
+    """One annotation: a label for a recording, or for a span of it.
 
-    name: str  # The path from the dataset's root.
+    Several labels are several entries, and an unlabelled recording has none. A recording with any
+    entry that is not `partial` is completely labelled: whatever is not listed is absent from it.
+    """
+
+    name: str  # The recording's path from the dataset's root.
     path: Path
-    label: str
+    label: str  # Empty: examined, and holds none of the classes.
     group: str = ""
     fold: str = ""
-    start_s: float | None = None
-    end_s: float | None = None
-    origin: str = ""  # The table and row that the entry came from, for messages.
+    start_s: float = nan  # NaN: the whole recording. An instant ends where it starts.
+    end_s: float = nan
+    low_hz: float = nan  # NaN: not given.
+    high_hz: float = nan
+    present: bool = True
+    partial: bool = False  # Whether it speaks only of its own span and label, as a verdict does.
+    origin: str = ""  # The table and row that it came from, for messages. Never an absolute path.
+
+
+_TYPES = {name: kind for name, kind in Entry.__annotations__.items() if kind in (float, bool)}
 
 
 def as_table(entries: list[Entry]) -> pd.DataFrame:
-    check_size(len(entries))
-    table = pd.DataFrame(map(vars, entries), columns=list(Entry.__annotations__))
-    table = table.astype({"path": str, "start_s": float, "end_s": float})
+    """The listing: a row for each entry, by recording and then by time."""
+    table = pd.DataFrame(entries, columns=list(Entry._fields))
+    table = table.astype(dict.fromkeys(Entry._fields, str) | _TYPES)
+    check_size(table["name"].nunique())
     return table.sort_values(["name", "start_s", "end_s", "label"], ignore_index=True)
+
+
+def read_listing(path: Path) -> pd.DataFrame:
+    """Read a saved listing back, with the types of `Entry`."""
+    return read_table(path, **_TYPES)
 
 
 def fold_of(name: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from math import isnan
 from pathlib import Path
 
 from earmark.annotations.labels import BACKGROUND
@@ -51,10 +52,10 @@ def annotated_entries(root: Path, files: list[Path]) -> list[Entry]:
             unannotated.append(name)
             continue
         rows = [row for table in tables for row in table]
-        entries += [Entry(name, path, r.label(), "", "", *r.times(), r.origin) for r in rows]
+        entries += [Entry(name, path, r.label(), "", "", *r.times(), origin=r.origin) for r in rows]
         if not rows:
             entries.append(Entry(name, path, BACKGROUND))
-    if all(entry.start_s is None for entry in entries):
+    if all(isnan(entry.start_s) for entry in entries):
         return []
     if unannotated:
         raise EarmarkError(
