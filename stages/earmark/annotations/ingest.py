@@ -9,14 +9,15 @@ from earmark.annotations.labels import BACKGROUND
 from earmark.annotations.listing import LISTING_FILE, MAX_CLASSES, as_table, check_size
 from earmark.annotations.public import READERS
 from earmark.annotations.stretches import events_of, label_windows
-from earmark.annotations.study import CLIP_TYPES, Facts, Study
+from earmark.annotations.study import Facts, Study
+from earmark.audio.decode import Recording
+from earmark.audio.levels import band_levels
+from earmark.audio.windows import tile
 from earmark.core.params import StudySettings
 from earmark.core.storage import Arrays
 from earmark.core.tables import read_table
-from earmark.corpus import groups
-from earmark.corpus.duplicates import find_copies
-from earmark.corpus.inspection import inspect_all
-from earmark.errors import EarmarkError, refuse_all, tell
+from earmark.corpus.recordings import read_recordings
+from earmark.errors import EarmarkError
 
 CLIP_WINDOW_S = (0.5, 5.0)
 EVENT_WINDOW_S = (0.5, 2.0)
@@ -37,9 +38,15 @@ def ingest(raw: Path, settings: StudySettings) -> Study:
     window_s = settings.window_s
     if annotated and not window_s:
         window_s = _window((listing["end_s"] - listing["start_s"]).median(), *EVENT_WINDOW_S)
-    files, findings, skipped = _read(listing, window_s if annotated else None, settings)
+    columns = ["name", "path", "label", "group", "fold", "digest"]
+    found = read_recordings(
+        listing.drop_duplicates("name").filter(columns),
+        whole=not annotated,
+        grouping=grouping,
+        skip_unreadable=settings.skip_unreadable,
+    )
+    files, grouping, skipped = found.table.assign(start_s=0.0), found.grouping, found.skipped
     window_s = window_s or _window(files["duration_s"].quantile(0.95), *CLIP_WINDOW_S)
-    files, grouping = _group(files, findings, grouping, annotated)
 
     facts = Facts(
         window_s=window_s,
@@ -48,7 +55,7 @@ def ingest(raw: Path, settings: StudySettings) -> Study:
         official_folds=not scanned,
         skipped=tuple(skipped),
     )
-    study = _tile(facts, files, findings, listing) if annotated else Study(facts, files)
+    study = _tile(facts, files, listing) if annotated else Study(facts, files)
     _check_classes(set(study.labels))
     return study
 
@@ -76,50 +83,17 @@ def _window(seconds: float, shortest: float, longest: float) -> float:
     return float(np.clip(np.ceil(round(seconds * 10, 3)) / 10, shortest, longest))
 
 
-def _read(
-    listing: pd.DataFrame, window_s: float | None, settings: StudySettings
-) -> tuple[pd.DataFrame, list[Arrays], list[str]]:
-    """A row for each readable file, its findings, and what is wrong with the other files."""
-    files = listing.drop_duplicates("name")[["name", "path", "label", "group", "fold"]]
-    readable, problems = inspect_all(files["path"].tolist(), window_s)
-    if not (settings.skip_unreadable and readable):
-        advice = "Fix or remove them, or pass --skip-unreadable (skip_unreadable in params.yaml)"
-        refuse_all(f"{len(problems)} of the files cannot be used. {advice}:", problems)
-    for problem in problems:
-        tell(f"skipped {problem}")
-    files = files[files["path"].isin(list(readable))].reset_index(drop=True)
-    digests, findings = zip(*(readable[path] for path in files["path"]), strict=True)
-    columns = {name: [found[name].flat[0] for found in findings] for name in CLIP_TYPES}
-    return files.assign(digest=digests, **columns), list(findings), problems
+def _windows(path: str, window_s: float) -> Arrays:
+    starts, levels = [], []
+    for start, window in tile(Recording(Path(path)).stream(16_000), round(window_s * 16_000)):
+        starts.append(start / 16_000)
+        levels.append(band_levels(window, 16_000, window_s))
+        check_size(len(starts))
+    return {"start_s": np.array(starts), "levels": np.stack(levels)}
 
 
-def _group(
-    files: pd.DataFrame, findings: list[Arrays], grouping: str, annotated: bool
-) -> tuple[pd.DataFrame, str]:
-    """Name each file's group and the file that it copies, and say what a group is."""
-    if (files["group"] != "").any():
-        pairs, grouping = groups.sharing(files["group"]), grouping or "the one given for each file"
-    elif annotated:
-        pairs, grouping = [], "recording"
-    else:
-        pairs, grouping = groups.infer(files)
-    signatures = np.stack([found["signature"] for found in findings])
-    paths, digests = files["path"].tolist(), files["digest"].tolist()
-    copies = find_copies(paths, digests, signatures, files["duration_s"].to_numpy())
-    # All silence is alike, and would chain unrelated sources together.
-    copies = [(a, b) for a, b in copies if not files["silent"].iat[a]]
-    names = files["name"].to_numpy()
-    originals = names[groups.join(len(files), copies)]
-    given = files["group"].where(files["group"] != "", files["name"]).to_numpy()
-    return files.assign(
-        group=given[groups.join(len(files), pairs + copies)],
-        copy_of=np.where(originals != names, originals, ""),
-    ), grouping
-
-
-def _tile(
-    facts: Facts, files: pd.DataFrame, findings: list[Arrays], listing: pd.DataFrame
-) -> Study:
+def _tile(facts: Facts, files: pd.DataFrame, listing: pd.DataFrame) -> Study:
+    findings = [_windows(path, facts.window_s) for path in files["path"]]
     check_size(sum(len(found["start_s"]) for found in findings))
     listing = listing[listing["name"].isin(files["name"])]
     events = events_of(listing, files.set_index("name")["duration_s"])

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from earmark.annotations.listing import fold_of
+from earmark.corpus.split_names import fold_of
 
 ENOUGH_GROUPS = 3
 LARGEST_SHARE = 0.8

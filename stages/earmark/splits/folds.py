@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from earmark.annotations.listing import NEVER_TESTED
 from earmark.annotations.study import Study
 from earmark.core.params import StudySettings
 from earmark.core.tables import read_table, write_table
+from earmark.corpus.split_names import NEVER_TESTED
 from earmark.errors import EarmarkError, refuse_all, tell
 
 ROLES = ("train", "validation", "test")
