@@ -4,8 +4,9 @@ import hashlib
 import json
 import os
 import tempfile
+import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ import safetensors.numpy
 Arrays = dict[str, np.ndarray]
 LIBRARY = Path(__file__).parents[1]
 _PARTIAL = ".partial-"
+_CHECKSUM_BYTES = 4
 
 
 def cache_folder(name: str) -> Path:
@@ -54,9 +56,18 @@ def is_whole(path: Path) -> bool:
     return not path.name.startswith(_PARTIAL)
 
 
+def write_bytes(path: Path, content: bytes) -> None:
+    """Replace a file whole. Opening it to write would follow its hard link into DVC's cache."""
+    with atomic(path) as draft:
+        draft.write_bytes(content)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
+
+
 def save_arrays(path: Path, arrays: Arrays) -> None:
-    # safetensors writes a strided array's memory as it lies, whatever the strides say.
-    path.write_bytes(safetensors.numpy.save({k: v.copy(order="C") for k, v in arrays.items()}))
+    write_bytes(path, _serialised(arrays))
 
 
 def load_arrays(path: Path) -> Arrays:
@@ -64,11 +75,54 @@ def load_arrays(path: Path) -> Arrays:
 
 
 def cached(path: Path, compute: Callable[[], Arrays]) -> Arrays:
-    """The arrays at `path`, computed and stored first if they are absent or damaged."""
-    try:
-        return load_arrays(path)
-    except (FileNotFoundError, safetensors.SafetensorError):
-        arrays = compute()
-    with atomic(path) as draft:
-        save_arrays(draft, arrays)
+    """The arrays at `path`, computed and stored first if they are absent or damaged.
+
+    The file ends in its checksum, so read it with this function and not with `load_arrays`.
+    """
+    with suppress(OSError, safetensors.SafetensorError):
+        stored = path.read_bytes()
+        content = stored[:-_CHECKSUM_BYTES]
+        if stored.endswith(_checksum(content)):
+            return safetensors.numpy.load(content)
+    arrays = compute()
+    content = _serialised(arrays)
+    with writing_cache(path):
+        write_bytes(path, content + _checksum(content))
     return arrays
+
+
+def cached_file(path: Path, build: Callable[[], bytes]) -> Path:
+    """A file for another library to open, built first if it is absent or damaged."""
+    checksum = path.with_name(f"{path.name}.crc32")
+    with suppress(OSError):
+        if checksum.read_bytes() == _checksum(path.read_bytes()):
+            return path
+    content = build()
+    with writing_cache(path):
+        write_bytes(path, content)
+        write_bytes(checksum, _checksum(content))
+    return path
+
+
+@contextmanager
+def writing_cache(path: Path) -> Iterator[None]:
+    """Say how to move the cache if it cannot be written.
+
+    The error stays an OSError, so that no caller takes it for the fault of one recording.
+    """
+    try:
+        yield
+    except OSError as error:
+        raise OSError(
+            f"{path}: cannot be written to the cache ({error.strerror}). "
+            "Set EARMARK_CACHE to a folder that you can write to and that has room."
+        ) from None
+
+
+def _serialised(arrays: Arrays) -> bytes:
+    # safetensors writes a strided array's memory as it lies, whatever the strides say.
+    return safetensors.numpy.save({k: v.copy(order="C") for k, v in arrays.items()})
+
+
+def _checksum(content: bytes) -> bytes:
+    return zlib.crc32(content).to_bytes(_CHECKSUM_BYTES)

@@ -1,16 +1,21 @@
 """The tables that stages hand to each other. Text stays text, even `NA`, `001` and `=1+1`."""
 
+import csv
+import functools
 from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
 
 from earmark.core.cells import protect, restore
+from earmark.core.storage import write_text
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    _map_text(table, protect).to_csv(path, index=False, lineterminator="\n")
+    as_csv = functools.partial(_map_text(table, protect).to_csv, index=False, lineterminator="\n")
+    text = as_csv()
+    # Before Python 3.13 a carriage return is not quoted, and would be read as the end of a row.
+    write_text(path, as_csv(quoting=csv.QUOTE_ALL) if "\r" in text else text)
 
 
 def read_table(path: Path, default: type = str, /, **types: type) -> pd.DataFrame:
