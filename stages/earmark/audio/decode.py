@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,7 @@ class Recording:
     seconds: float = 0
     clipped_s: float = 0
     peak: float = 0
+    damage: list[str] = field(default_factory=list)
 
     def stream(self, sample_rate: int) -> Iterator[np.ndarray]:
         """Blocks of mono float32 samples at `sample_rate`."""
