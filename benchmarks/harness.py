@@ -56,7 +56,7 @@ def timed(*command: object, cwd: Path = ROOT) -> Timing:
 @contextmanager
 def scratch() -> Iterator[Path]:
     """A folder to work in, and a cache that has the encoder but no features."""
-    parse_features(PARAMS.recipes["probe"].features, "probe", 5).asset()
+    parse_features(PARAMS.recipes["probe"].features | {"window_s": 5}, "probe").assets()
     usual = cache_folder("")
     with tempfile.TemporaryDirectory() as folder:
         cache = Path(folder, "cache")

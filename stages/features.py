@@ -5,6 +5,7 @@ Usage: python stages/features.py RUN
 
 from earmark.annotations.study import Study
 from earmark.core.params import load_params
+from earmark.encoders.band import fit_to_study
 from earmark.encoders.kinds import parse_features
 from earmark.models.extract import extract
 from earmark.models.learner import Learner
@@ -18,7 +19,8 @@ def main(name: str) -> None:
     Learner.parse(run.recipe, recipe)  # Refuse a mistyped training parameter before the long work.
     study = Study.load(STUDIES / run.study)
     key = f"recipes.{run.recipe}.features"
-    features = parse_features(recipe.features, key, study.facts.window_s)
+    features = parse_features(recipe.features, key)
+    features, _ = fit_to_study(features, study.clips, study.events, "clips", study.facts.window_s)
     extract(study, features, params.seed, RUNS / run.study / run.recipe / "features")
 
 

@@ -13,7 +13,7 @@ from workbench import ROOT, edit_params
 def load_all(path):
     params = load_params(path)
     for name, recipe in params.recipes.items():
-        parse_features(recipe.features, f"recipes.{name}.features", 1)
+        parse_features(recipe.features, f"recipes.{name}.features")
     return params, {name: Learner.parse(name, recipe) for name, recipe in params.recipes.items()}
 
 

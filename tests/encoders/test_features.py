@@ -9,6 +9,7 @@ import scipy.stats
 
 from earmark.audio.decode import Recording
 from earmark.core.params import load_params
+from earmark.encoders.band import fit_to_study
 from earmark.encoders.base import Frontend
 from earmark.encoders.kinds import parse_features
 from earmark.encoders.whisper.settings import log_mel
@@ -19,8 +20,9 @@ RECIPES = load_params(ROOT / "params.yaml").recipes
 
 
 def frontend(recipe, **changes):
-    features = parse_features(RECIPES[recipe].features | changes, recipe, 1)
-    return Frontend(features, features.asset())
+    features = parse_features(RECIPES[recipe].features | changes, recipe)
+    features, _ = fit_to_study(features, pd.DataFrame(), pd.DataFrame(), "clips", 1)
+    return Frontend(features, features.assets())
 
 
 def test_study_a_has_librosas_mfccs():
@@ -84,7 +86,7 @@ def test_both_runtimes_compute_one_encoder_and_8_bits_stay_close(tiny_whisper, s
     wave, settings = call(700, seconds=seconds), {"encoder": str(tiny_whisper), "layers": 2}
     exact = frontend("probe", **settings, window_s=seconds, precision="float32")
     mel = tf.constant(log_mel(wave, 80))
-    [expected] = exact.features.network().embed(TensorOps(), mel, len(mel)).numpy()
+    [expected] = exact.features.network().embed(TensorOps(), mel, len(mel))[0].numpy()
     assert exact(wave)[0][0] == pytest.approx(expected, abs=2e-3)
     [rounded], _ = frontend("probe", **settings, window_s=seconds)(wave)
     assert np.corrcoef(rounded, expected)[0, 1] > 0.99
@@ -107,7 +109,7 @@ def test_slimming_drops_idle_work_and_keeps_the_embedding(tiny_whisper, tmp_path
     assert slim.weights["layers.0.fc1.weight"].shape == (256, 96)
     assert slim.weights["layers.1.self_attn.q_proj.weight"].shape == (128, 128)
     mel = tf.constant(log_mel(wave, 80))
-    [expected], [slimmed] = (e.embed(TensorOps(), mel, len(mel)).numpy() for e in (whole, slim))
+    [expected], [slimmed] = (e.embed(TensorOps(), mel, len(mel))[0].numpy() for e in (whole, slim))
     assert slimmed == pytest.approx(expected, abs=2e-3)
     assert np.corrcoef(ours(wave)[0][0], expected)[0, 1] > 0.99
 
@@ -139,3 +141,17 @@ def test_only_changed_clips_are_computed_and_the_bytes_match_a_rebuild(
     after = values("used")
     assert len(computed) == 2
     assert before != after == values("empty")
+
+
+@pytest.mark.parametrize(("recipe", "width"), [("probe", 3 * 128), ("resnet", 200), ("svm", 200)])
+def test_frames_come_with_the_same_row_and_keep_their_times(recipe, width, tiny_whisper):
+    tiny = {"encoder": str(tiny_whisper), "layers": 2, "frames": True, "sample_rate": 32_000}
+    ours = frontend(recipe, **(tiny if recipe == "probe" else {}))
+    rate = ours.features.rate
+    wave = np.zeros(rate, "f4")
+    wave[rate // 2 : rate * 6 // 10] = np.random.default_rng(0).normal(0, 0.3, rate // 10)
+    row, frames = ours.describe(wave, 10)
+    assert row.tolist() == ours.rows(wave)[0][0].tolist()
+    assert (frames.shape, frames.dtype) == ((10, width), np.float16)
+    own = frames[:, :128] if recipe == "probe" else frames[:, 80:120]
+    assert np.abs(own - np.median(own, axis=0)).sum(axis=1).argmax() == 5

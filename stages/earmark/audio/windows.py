@@ -36,3 +36,13 @@ def trim(wave: np.ndarray, below_peak_db: float) -> np.ndarray:
     size = np.abs(wave)
     loud = np.flatnonzero(size >= size.max() * 10 ** (-below_peak_db / 20))
     return wave[loud[0] : loud[-1] + 1]
+
+
+def average_into(frames: np.ndarray, steps: int) -> np.ndarray:
+    """The mean of (frames, width) values over each of `steps` equal parts of their time."""
+    count = len(frames)
+    if count == steps:
+        return frames
+    edges, starts = np.linspace(0, count, steps + 1)[:, None], np.arange(count)
+    overlap = (np.minimum(edges[1:], starts + 1) - np.maximum(edges[:-1], starts)).clip(0)
+    return (overlap * steps / count).astype(np.float32) @ frames

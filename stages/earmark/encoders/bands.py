@@ -1,13 +1,12 @@
 """Spectrograms of one size on three scales, so that they can be compared fairly."""
 
-from pathlib import Path
 from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field, PositiveInt
 
 from earmark.audio import spectra
-from earmark.encoders.base import Transform, Windowed
+from earmark.encoders.base import Assets, Transform, Windowed
 
 
 class Bands(Windowed):
@@ -21,7 +20,7 @@ class Bands(Windowed):
     @property
     def bank(self) -> np.ndarray:
         make = spectra.linear_bank if self.scale == "linear" else spectra.mel_bank
-        return make(self.sample_rate, self.fft, self.bands)
+        return make(self.rate, self.fft, self.bands)
 
     @property
     def basis(self) -> np.ndarray:
@@ -30,7 +29,7 @@ class Bands(Windowed):
             return spectra.cosine_basis(self.bands, self.bands)
         return np.eye(self.bands, dtype=np.float32)
 
-    def transform(self, asset: Path | None) -> Transform:
+    def transform(self, assets: Assets) -> Transform:
         return lambda w: (
             spectra.decibels(w, fft=self.fft, hop=self.hop, bank=self.bank) @ self.basis
         )

@@ -1,35 +1,58 @@
 """What every kind of feature provides, and the one path from samples to a model's input."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Field, PositiveFloat
+from pydantic import Field, PositiveFloat, model_validator
 
-from earmark.audio.windows import cover, trim
+from earmark.audio import spectra
+from earmark.audio.windows import average_into, cover, tile, trim
 from earmark.core.records import Record
 from earmark.encoders.augment import Augment
 
-Transform = Callable[[np.ndarray], np.ndarray]
+Assets = Mapping[str, Path]  # Files, by their name in a model folder.
+Transform = Callable[[np.ndarray], np.ndarray]  # From one window to its array.
+# From one window and a number of steps to its array and its (steps, width) frames.
+Describe = Callable[[np.ndarray, int], tuple[np.ndarray, np.ndarray]]
+
 FLOOR_RMS = 1e-6
+NORMAL_RATE = 16_000  # An encoder that is handed a higher rate hears the sound slowed down.
+MIN_RATE, MAX_RATE = 1_000, 1_000_000
+MIN_WINDOW_SAMPLES = 1_000
+FRAME_SAMPLES = 320
+# Embeddings up to this wide are scaled to a length of about one. Wider ones come from larger
+# encoders, and validate better when they are not shrunk further.
+UNIT_WIDTH = 2**14
 
 
 class Features(Record):
     """Settings for one array a clip."""
 
     kind: str
-    sample_rate: int = Field(ge=4_000, le=384_000)
+    sample_rate: int | None = Field(ge=MIN_RATE, le=MAX_RATE)  # None is chosen from the study.
     augment: Augment | None = None
 
     dtype: ClassVar[type] = np.float32
-    # Average a clip's windows into one row. For a linear model that is the same as averaging
-    # their scores, and it keeps a long clip from taking more memory than a short one.
+    # Whether rows are embeddings, which may be pooled over a clip's windows before they are scored.
     pooled: ClassVar[bool] = False
 
-    def asset(self) -> Path | None:
-        """A file that `transform` needs and a model folder must carry, built on first use."""
-        return None
+    @property
+    def rate(self) -> int:
+        """`sample_rate`, once it is known."""
+        assert self.sample_rate, "the study's rate is filled in before any use"
+        return self.sample_rate
+
+    @property
+    def frame_s(self) -> float:
+        """The finest step at which frames are worth asking for, in real seconds."""
+        return FRAME_SAMPLES / self.rate
+
+    def assets(self) -> dict[str, Path]:
+        """The files that `transform` needs and a model folder must carry, built on first use."""
+        return {}
 
     def prepare(self, wave: np.ndarray) -> np.ndarray:
         """Changes to the whole clip, made before it is augmented or cut."""
@@ -38,57 +61,120 @@ class Features(Record):
     def cut(self, wave: np.ndarray) -> list[np.ndarray]:
         return [wave]
 
-    def transform(self, asset: Path | None) -> Transform:
+    def pad(self, window: np.ndarray) -> np.ndarray:
+        """Fill a short window with silence, so that times in it hold."""
+        return window
+
+    def transform(self, assets: Assets) -> Transform:
         """The function from one window to its array. Several threads may call it at once."""
         raise NotImplementedError
+
+    def describer(self, assets: Assets) -> Describe:
+        """As `transform`, with frames. Where a kind has none of its own, they are a log-mel's."""
+        transform = self.transform(assets)
+        return lambda window, steps: (transform(window), mel_frames(window, steps))
+
+    def emphasis(self, assets: Assets) -> np.ndarray | None:
+        """A factor for each standardised value of an embedding, which gives it unit length."""
+        return None
 
 
 class Windowed(Features):
     """Settings for one array a window."""
 
-    window_s: float | None = Field(ge=0.25, le=30)  # None takes the study's.
+    window_s: float | None = Field(gt=0, le=60)  # In real seconds. None is chosen from the study.
     short_clips: Literal["pad", "repeat"]
-    long_clips: Literal["cut", "cover"]
+    long_clips: Literal["cut", "cover", "tile"]
     trim_db: PositiveFloat | None = None
+
+    @model_validator(mode="after")
+    def _check_window(self) -> Self:
+        if self.window_s and self.sample_rate and self.window_samples < MIN_WINDOW_SAMPLES:
+            raise ValueError(f"window_s should hold at least {MIN_WINDOW_SAMPLES:,} samples")
+        return self
 
     @property
     def window_samples(self) -> int:
         assert self.window_s, "the study's window is filled in before any use"
-        return round(self.window_s * self.sample_rate)
+        return round(self.window_s * self.rate)
 
     def prepare(self, wave: np.ndarray) -> np.ndarray:
         return trim(wave, self.trim_db) if self.trim_db else wave
 
     def cut(self, wave: np.ndarray) -> list[np.ndarray]:
         size = self.window_samples
-        if len(wave) >= size:
-            return [wave[:size]] if self.long_clips == "cut" else cover(wave, size)
-        if self.short_clips == "repeat":
-            return [np.resize(wave, size)]
-        return [np.pad(wave, (0, size - len(wave)))]
+        if len(wave) < size:
+            return [np.resize(wave, size) if self.short_clips == "repeat" else self.pad(wave)]
+        if self.long_clips == "tile":
+            return [window for _, window in tile([wave], size)]
+        return cover(wave, size) if self.long_clips == "cover" else [wave[:size]]
+
+    def pad(self, window: np.ndarray) -> np.ndarray:
+        size = self.window_samples
+        return np.pad(window[:size], (0, max(size - len(window), 0)))
+
+
+class Embedding(Windowed):
+    """Settings for one vector a window, from a pretrained encoder."""
+
+    frames: bool = False  # Whether the encoder also gives its own frames, where it has any.
+
+    dtype: ClassVar[type] = np.float16
+    pooled: ClassVar[bool] = True
+
+    def emphasis(self, assets: Assets) -> np.ndarray:
+        return unit_length(self.transform(assets)(np.zeros(self.window_samples, np.float32)).size)
 
 
 class Frontend:
     """Samples in, rows out, for training and prediction alike."""
 
-    def __init__(self, features: Features, asset: Path | None) -> None:
-        self.features = features
-        self._transform = features.transform(asset)
+    def __init__(self, features: Features, assets: Assets) -> None:
+        self.features, self.assets = features, assets
+        self._transform = features.transform(assets)
 
     def __call__(self, wave: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.rows(self.features.prepare(wave))
 
     def rows(self, prepared: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """An array for each window, and each window's share of the say on the clip.
+        """An array for each window, and each window's weight in the clip. The weights sum to 1.
 
-        Shares follow loudness, so that the quiet around one word does not outvote the word.
+        They follow loudness, so that the quiet around one word does not outvote the word.
         """
         windows = self.features.cut(prepared)
         values = np.stack([self._transform(window) for window in windows])
         loudness = np.ones(1)
         if len(windows) > 1:
             loudness = np.array([window.std(dtype=np.float64) for window in windows]) + FLOOR_RMS
-        shares = (loudness / loudness.sum()).astype(np.float32)
-        if self.features.pooled:
-            values, shares = np.tensordot(shares, values, 1)[None], np.ones(1, np.float32)
-        return values.astype(self.features.dtype), shares
+        return values.astype(self.features.dtype), (loudness / loudness.sum()).astype(np.float32)
+
+    def describe(self, window: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
+        """One window's row, and its (steps, width) frames, from one pass of the encoder.
+
+        With no steps, a short window is filled as in `rows`. With some, it is filled with silence.
+        """
+        if steps:
+            row, frames = self._describe(self.features.pad(window), steps)
+        else:
+            row, frames = self._transform(self.features.cut(window)[0]), np.zeros((0, 0))
+        return row.astype(self.features.dtype), frames.astype(np.float16)
+
+    @cached_property
+    def emphasis(self) -> np.ndarray | None:
+        return self.features.emphasis(self.assets)
+
+    @cached_property
+    def _describe(self) -> Describe:
+        return self.features.describer(self.assets)
+
+
+def unit_length(width: int) -> np.ndarray:
+    return np.full(width, min(width, UNIT_WIDTH) ** -0.5, np.float32)
+
+
+def mel_frames(window: np.ndarray, steps: int) -> np.ndarray:
+    """A log-mel of 40 bands in equal steps, each beside the two before and the two after it."""
+    bank = spectra.mel_bank(NORMAL_RATE, 512, 40)
+    levels = spectra.decibels(window, fft=512, hop=FRAME_SAMPLES // 2, bank=bank) / 40 + 1
+    padded = np.pad(average_into(levels, steps), [(2, 2), (0, 0)], "edge")
+    return np.hstack([padded[i : i + steps] for i in range(5)])

@@ -4,7 +4,7 @@ from typing import Any
 
 from earmark.core.records import parse_kind
 from earmark.encoders.bands import Bands
-from earmark.encoders.base import Features, Windowed
+from earmark.encoders.base import Features
 from earmark.encoders.magnitude import Magnitude
 from earmark.encoders.mfcc import MfccCentred, MfccFrames, MfccSummary
 from earmark.encoders.whisper.settings import Whisper
@@ -19,9 +19,5 @@ FEATURES: dict[str, type[Features]] = {
 }
 
 
-def parse_features(values: Any, name: str, window_s: float) -> Features:
-    """`window_s` is the study's, for features that set none of their own."""
-    features = parse_kind(FEATURES, values, name)
-    if isinstance(features, Windowed) and features.window_s is None:
-        return features.model_copy(update={"window_s": window_s})
-    return features
+def parse_features(values: Any, name: str) -> Features:
+    return parse_kind(FEATURES, values, name)

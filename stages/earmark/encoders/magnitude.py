@@ -1,13 +1,12 @@
 """Study D's spectrogram: plain STFT magnitudes, without centring."""
 
-from pathlib import Path
 from typing import Self
 
 import numpy as np
 from pydantic import Field, PositiveInt, model_validator
 
 from earmark.audio import spectra
-from earmark.encoders.base import Transform, Windowed
+from earmark.encoders.base import Assets, Transform, Windowed
 
 
 class Magnitude(Windowed):
@@ -21,5 +20,5 @@ class Magnitude(Windowed):
             raise ValueError("fft should be at least as long as frame")
         return self
 
-    def transform(self, asset: Path | None) -> Transform:
+    def transform(self, assets: Assets) -> Transform:
         return lambda w: np.sqrt(spectra.power(w, frame=self.frame, hop=self.hop, fft=self.fft))

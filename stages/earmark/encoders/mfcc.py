@@ -1,13 +1,12 @@
 """The three ways in which the published studies use MFCCs."""
 
-from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, PositiveInt, model_validator
 
 from earmark.audio import spectra
-from earmark.encoders.base import Features, Transform, Windowed
+from earmark.encoders.base import Assets, Features, Transform, Windowed
 
 
 class _Mfcc(Features):
@@ -24,7 +23,7 @@ class _Mfcc(Features):
 
     def mfcc(self, wave: np.ndarray) -> np.ndarray:
         """(frames, coefficients), as `librosa.feature.mfcc` gives them."""
-        bank = spectra.mel_bank(self.sample_rate, self.fft, self.bands)
+        bank = spectra.mel_bank(self.rate, self.fft, self.bands)
         level = spectra.decibels(wave, fft=self.fft, hop=self.hop, bank=bank)
         return level @ spectra.cosine_basis(self.bands, self.coefficients)
 
@@ -32,7 +31,7 @@ class _Mfcc(Features):
 class MfccFrames(_Mfcc, Windowed):
     """Every frame of each window."""
 
-    def transform(self, asset: Path | None) -> Transform:
+    def transform(self, assets: Assets) -> Transform:
         return self.mfcc
 
 
@@ -43,7 +42,7 @@ class MfccSummary(_Mfcc):
         min_length=1
     )
 
-    def transform(self, asset: Path | None) -> Transform:
+    def transform(self, assets: Assets) -> Transform:
         return self._summarise
 
     def _summarise(self, wave: np.ndarray) -> np.ndarray:
@@ -71,7 +70,7 @@ class MfccCentred(_Mfcc):
         peak = np.abs(wave).argmax()
         return np.roll(wave / max(abs(wave[peak]), np.float32(1e-9)), len(wave) // 2 - peak)
 
-    def transform(self, asset: Path | None) -> Transform:
+    def transform(self, assets: Assets) -> Transform:
         return self._standardised
 
     def _standardised(self, wave: np.ndarray) -> np.ndarray:

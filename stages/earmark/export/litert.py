@@ -34,7 +34,7 @@ def export(model: Classifier) -> bytes:
             f"not {features.kind} features with a {model.model.kind} model"
         )
     int8 = isinstance(features, Whisper) and features.precision == "int8"
-    ops = TensorOps(rounded=int8 and model.asset == model.folder / ASSET_FILE)
+    ops = TensorOps(rounded=int8 and ASSET_FILE in model.assets)
     transform, head = _transform(features, ops), _head(model)
 
     def classify(waveform: Any) -> dict[str, Any]:
@@ -86,12 +86,12 @@ def _transform(features: Whisper | Bands, ops: TensorOps) -> Callable[[Any], Any
             features.basis,
         )[None]
     encoder = features.network(slimmed=ops.rounded)
-    bank = spectra.mel_bank(features.sample_rate, FFT, encoder.bands)
+    bank = spectra.mel_bank(16_000, FFT, encoder.bands)
 
     def embed(window: Any) -> Any:
         padded = tf.pad(window, [[FFT // 2] * 2], "REFLECT")
         mel = _decibels(_power(padded, FFT, HOP, bank)[:-1]) / 40 + 1
-        return encoder.embed(ops, mel, features.frames)
+        return encoder.embed(ops, mel, features.mel_frames)[0]
 
     return embed
 

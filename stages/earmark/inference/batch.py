@@ -53,7 +53,7 @@ def detect_files(
     else:  # Each file already takes every core.
         local = functools.partial(detect, model, threshold=threshold, gap_s=gap_s)
         results = progress((_attempt(local, path) for path in files), "files", len(files))
-    top_hz = model.features.sample_rate / 2
+    top_hz = model.features.rate / 2
     for count, (path, events) in enumerate(_successes(list(files), results, problems)):
         text = io.StringIO() if out else sys.stdout
         write_events(text, style, path, events, top_hz, header=bool(out or not count))

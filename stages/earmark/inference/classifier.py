@@ -23,12 +23,13 @@ MAX_CHANNELS = 64
 class Classifier:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.absolute()
-        self.card, self.weights, self.asset = load_model(self.folder)
+        self.card, self.weights, asset = load_model(self.folder)
+        self.assets = {asset.name: asset} if asset else {}
         self.labels = list(self.card.labels)
         where = folder / CARD_FILE
-        self.features = parse_features(self.card.features, f"{where}: features", self.card.window_s)
+        self.features = parse_features(self.card.features, f"{where}: features")
         self.model = parse_kind(MODELS, self.card.model, f"{where}: model")
-        self._frontend = Frontend(self.features, self.asset)
+        self._frontend = Frontend(self.features, self.assets)
         self._scorer = self.model.scorer(self.weights)
 
     @classmethod
@@ -42,7 +43,7 @@ class Classifier:
         Samples may be floats or PCM integers, as (samples,), (samples, channels) or
         (channels, samples).
         """
-        rate = self.features.sample_rate
+        rate = self.features.rate
         if isinstance(audio, str | os.PathLike):
             return self.score(decode.Recording(Path(audio)).read(rate))
         return self.score(_as_wave(np.asarray(audio), sample_rate, rate))

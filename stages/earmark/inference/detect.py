@@ -41,7 +41,7 @@ def detect(
 
 def listen(model: Classifier, recording: Recording) -> Track:
     """Score back-to-back windows on every core, with only a few in memory at a time."""
-    rate, window_s = model.features.sample_rate, model.card.window_s
+    rate, window_s = model.features.rate, model.card.window_s
 
     def hear(placed: tuple[int, np.ndarray]) -> tuple[float, np.ndarray, np.ndarray]:
         start, window = placed

@@ -19,7 +19,11 @@ from earmark.errors import EarmarkError
 from earmark.models.examples import ASSET_FILE, SETTINGS_FILE, write_rows
 
 _LIBRARIES = ("numpy", "scipy", "av", "soxr", "librosa", "onnxruntime")
-_frontend = functools.lru_cache(maxsize=2)(Frontend)
+
+
+@functools.lru_cache(maxsize=2)
+def _frontend(features: Features, asset: Path | None) -> Frontend:
+    return Frontend(features, {ASSET_FILE: asset} if asset else {})
 
 
 @dataclass(frozen=True)
@@ -43,8 +47,11 @@ class _Job:
         for clip, wave in enumerate(self._clips(Recording(path))):
             waves = [self.features.prepare(wave)]
             if self.features.augment:
-                waves += self.features.augment.apply(waves[0], self.features.sample_rate, rng)
+                waves += self.features.augment.apply(waves[0], self.features.rate, rng)
             for copy, (values, shares) in enumerate(map(frontend.rows, waves)):
+                if self.features.pooled:
+                    values = np.tensordot(shares, values, 1)[None].astype(values.dtype)
+                    shares = np.ones(1, np.float32)
                 parts.append(
                     (values, shares, np.full(len(shares), clip), np.full(len(shares), copy))
                 )
@@ -52,7 +59,7 @@ class _Job:
         return dict(zip(("values", "share", "clip", "copy"), columns, strict=True))
 
     def _clips(self, recording: Recording) -> Iterator[np.ndarray]:
-        rate = self.features.sample_rate
+        rate = self.features.rate
         if self.tile_s is None:
             return iter([recording.read(rate)])
         return (window for _, window in tile(recording.stream(rate), round(self.tile_s * rate)))
@@ -60,7 +67,7 @@ class _Job:
 
 def extract(study: Study, features: Features, seed: int, target: Path) -> None:
     """Write the rows that `Examples` reads, with all that is needed to compute more like them."""
-    asset = features.asset()
+    asset = features.assets().get(ASSET_FILE)
     tile_s = study.facts.window_s if study.facts.annotated else None
     key = digest(
         features.model_dump(mode="json"),

@@ -79,8 +79,10 @@ class Encoder:
     def bands(self) -> int:
         return self.weights["conv1.weight"].shape[1]
 
-    def embed(self, ops: Operations, mel: Tensor, frames: int) -> Tensor:
-        """From one window's (frames, bands) log-mel to its (1, width) embedding.
+    def embed(
+        self, ops: Operations, mel: Tensor, frames: int, *, with_frames: bool = False
+    ) -> list[Tensor]:
+        """From one window's (frames, bands) log-mel to its (1, width) embedding, then any frames.
 
         The embedding says how much each unit varies over time, slowly and quickly, in the second
         convolution and in each layer's feed-forward block. Those wide, sparse units tell sounds
@@ -108,6 +110,7 @@ class Encoder:
         x = ops.gelu(dense(neighbours(x, 2), "conv2"))
         frames, slow_frames = (frames + 1) // 2, SLOW_FRAMES
         pooled = _variation(ops, x, frames, slow_frames)
+        outputs = [x]
         x += weights["embed_positions.weight"][:frames]
         heads = len(weights["conv2.bias"]) // HEAD_WIDTH
         for layer in range(self.layers):
@@ -117,14 +120,16 @@ class Encoder:
             x += dense(ops.attend(query, key, value, heads), f"{name}.self_attn.out_proj")
             hidden = ops.gelu(dense(normalise(x, f"{name}.final_layer_norm"), f"{name}.fc1"))
             pooled += _variation(ops, hidden, frames, slow_frames)
-            if layer + 1 == self.layers:
+            if layer + 1 == self.layers and not with_frames:
                 break
             if layer + 1 == self.halve_after:  # Before the linear step, which then has half to do.
                 x, hidden = _average(ops, x, frames, 2), _average(ops, hidden, frames, 2)
                 frames, slow_frames = (frames + 1) // 2, slow_frames // 2
             x += dense(hidden, f"{name}.fc2")
+            outputs.append(x)
         # The eighth root of a variance: it keeps a few very active units from drowning the rest.
-        return ops.root(ops.root(ops.root(ops.side_by_side(pooled))))
+        embedding = ops.root(ops.root(ops.root(ops.side_by_side(pooled))))
+        return [embedding, *outputs] if with_frames else [embedding]
 
 
 def round_weights(weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -11,11 +11,13 @@ from earmark.encoders.whisper.network import EPSILON, HEAD_WIDTH, Encoder, round
 OPSET, IR_VERSION = 23, 11
 
 
-def to_onnx(encoder: Encoder, frames: int, *, int8: bool) -> bytes:
+def to_onnx(encoder: Encoder, frames: int, *, int8: bool, with_frames: bool) -> bytes:
     graph = _Graph(int8)
-    embedding = encoder.embed(graph, _Value(graph, "mel"), frames)
+    results = encoder.embed(graph, _Value(graph, "mel"), frames, with_frames=with_frames)
     inputs = [helper.make_tensor_value_info("mel", TensorProto.FLOAT, [frames, encoder.bands])]
-    outputs = [helper.make_tensor_value_info(embedding.name, TensorProto.FLOAT, [1, None])]
+    outputs = [
+        helper.make_tensor_value_info(r.name, TensorProto.FLOAT, [None, None]) for r in results
+    ]
     return helper.make_model(
         helper.make_graph(graph.nodes, "encoder", inputs, outputs, graph.constants),
         opset_imports=[helper.make_opsetid("", OPSET)],

@@ -9,7 +9,7 @@ import numpy as np
 
 from earmark.core.runtimes import hushed, import_onnxruntime
 
-Runner = Callable[[np.ndarray], np.ndarray]  # From a (frames, bands) log-mel to its embedding.
+Runner = Callable[[np.ndarray], list[np.ndarray]]  # From a log-mel to its embedding and frames.
 
 
 def open_encoder(path: Path) -> tuple[Runner, int]:
@@ -22,7 +22,7 @@ def _onnx(path: Path) -> tuple[Runner, int]:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
-    return lambda mel: session.run(None, {"mel": mel})[0][0], session.get_inputs()[0].shape[-1]
+    return lambda mel: session.run(None, {"mel": mel}), session.get_inputs()[0].shape[-1]
 
 
 def _litert(path: Path) -> tuple[Runner, int]:
@@ -32,15 +32,15 @@ def _litert(path: Path) -> tuple[Runner, int]:
     content = path.read_bytes()
     idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
-    def run(mel: np.ndarray) -> np.ndarray:
+    def run(mel: np.ndarray) -> list[np.ndarray]:
         """Borrow an interpreter: there come to be as many as there are threads at work."""
         try:
             interpreter = idle.get_nowait()
         except queue.Empty:
             interpreter = Interpreter(model_content=content, num_threads=1)
-        embedding = interpreter.get_signature_runner()(mel=mel[None])["embedding"][0]
+        embedding = interpreter.get_signature_runner()(mel=mel[None])["embedding"]
         idle.put(interpreter)
-        return embedding
+        return [embedding]
 
     with hushed():  # LiteRT announces itself on first use.
         bands = Interpreter(model_content=content).get_input_details()[0]["shape"][-1]

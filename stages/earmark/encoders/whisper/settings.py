@@ -1,14 +1,15 @@
 """The `whisper` kind of feature: which encoder, where its weights come from, and its input."""
 
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
-from pydantic import Field, NegativeInt, PositiveInt
+from pydantic import NegativeInt, PositiveInt
 
 from earmark.audio import spectra
+from earmark.audio.windows import average_into
 from earmark.core.storage import atomic, cache_folder, code_digest, digest, file_digest
-from earmark.encoders.base import Transform, Windowed
+from earmark.encoders.base import Assets, Describe, Embedding, Transform
 from earmark.encoders.whisper.network import Encoder
 from earmark.encoders.whisper.runners import open_encoder
 from earmark.encoders.whisper.slimming import slim
@@ -22,44 +23,60 @@ REVISIONS = {
 }
 
 
-class Whisper(Windowed):
-    sample_rate: int = Field(ge=16_000, le=16_000)
+class Whisper(Embedding):
     encoder: str  # A name on the hub, `name@revision`, or a folder that holds model.safetensors.
     layers: PositiveInt | None  # None takes the first half.
     # The layer after which pairs of frames are averaged; -2 leaves the last two at half the rate.
     halve_after: PositiveInt | NegativeInt | None
     precision: Literal["int8", "float32"]
 
-    dtype: ClassVar[type] = np.float16
-    pooled: ClassVar[bool] = True
-
     @property
-    def frames(self) -> int:
+    def mel_frames(self) -> int:
         return self.window_samples // HOP
 
-    def asset(self) -> Path:
+    def assets(self) -> dict[str, Path]:
         local = Path(self.encoder, WEIGHTS_FILE)
         source = file_digest(local) if local.is_file() else self._hub_name()
         code = code_digest("encoders/whisper/*.py")
-        key = digest(source, self.layers, self.halve_after, self.precision, self.frames, code)
+        key = digest(
+            source,
+            self.layers,
+            self.halve_after,
+            self.precision,
+            self.mel_frames,
+            self.frames,
+            code,
+        )
         path = cache_folder("encoders") / f"{key}.onnx"
         if not path.exists():
             from earmark.encoders.whisper.onnx_graph import to_onnx
 
             int8 = self.precision == "int8"
-            content = to_onnx(self.network(slimmed=int8), self.frames, int8=int8)
+            content = to_onnx(
+                self.network(slimmed=int8), self.mel_frames, int8=int8, with_frames=self.frames
+            )
             with atomic(path) as draft:
                 draft.write_bytes(content)
-        return path
+        return {"encoder.onnx": path}
 
     def network(self, *, slimmed: bool = False) -> Encoder:
         encoder = Encoder.load(self._weights(), self.layers, self.halve_after)
         return slim(encoder) if slimmed else encoder
 
-    def transform(self, asset: Path | None) -> Transform:
-        assert asset, "the encoder is always built or loaded first"
-        run, bands = open_encoder(asset)
-        return lambda window: run(log_mel(window, bands))
+    def transform(self, assets: Assets) -> Transform:
+        run, bands = open_encoder(*assets.values())
+        return lambda window: run(log_mel(window, bands))[0][0]
+
+    def describer(self, assets: Assets) -> Describe:
+        if not self.frames:
+            return super().describer(assets)
+        run, bands = open_encoder(*assets.values())
+
+        def describe(window: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
+            [row], *frames = run(log_mel(window, bands))
+            return row, np.hstack([average_into(part, steps) for part in frames])
+
+        return describe
 
     def _weights(self) -> Path:
         if (local := Path(self.encoder, WEIGHTS_FILE)).is_file():
