@@ -3,15 +3,36 @@
 Usage: python stages/scan.py FOLDER
 """
 
+import os
+from pathlib import Path
+
 from earmark.annotations.listing import LISTING_FILE
 from earmark.annotations.scan import scan
+from earmark.core.folder import Folder
 from earmark.core.params import load_params
 from earmark.core.tables import write_table
-from workspace import PARAMS, RAW, start
+from earmark.core.workspace import PARAMS, RAW
+from workspace import start
 
 
-def main(folder: str) -> None:
-    write_table(RAW / folder / LISTING_FILE, scan(load_params(PARAMS).folder(folder)))
+def main(name: str) -> None:
+    folder = load_params(PARAMS).folder(name)
+    here = folder.located(Path())
+    listing = scan(here)
+    listing["path"] = [_portable(path, here, folder) for path in listing["path"]]
+    write_table(RAW / name / LISTING_FILE, listing)
+
+
+def _portable(path: str, here: Folder, folder: Folder) -> str:
+    """Spell a path as the parameters do, so that the listing's hash is the same on any machine."""
+    roots = [(here.path, folder.path), *zip(here.more.values(), folder.more.values(), strict=True)]
+    for real, given in roots:
+        if path.startswith(f"{real}{os.sep}"):
+            return f"{given}{path.removeprefix(str(real))}"
+    if os.path.isabs(path) and not folder.path.is_absolute():
+        # A table may name files outside the folder, which `..` reaches through the link.
+        return os.path.join(folder.path, os.path.relpath(path, here.path))
+    return path
 
 
 if __name__ == "__main__":

@@ -1,19 +1,23 @@
-"""Where the stages keep things, relative to the repository's root, and how each one starts."""
+"""How each stage starts."""
 
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from earmark.core.workspace import (  # noqa: F401
+    LOCAL,
+    METRICS,
+    PARAMS,
+    PLOTS,
+    RAW,
+    RECORDINGS,
+    REPORTS,
+    RUNS,
+    SPLITS,
+    STUDIES,
+    VERDICTS,
+)
 from earmark.errors import reported
-
-PARAMS = Path("params.yaml")
-RAW = Path("data/raw")
-STUDIES = Path("data/studies")
-SPLITS = Path("data/splits")
-RUNS = Path("data/runs")
-REPORTS = Path("data/reports")
-METRICS = Path("metrics")
-PLOTS = Path("plots")
 
 
 def start(main: Callable[[str], None], usage: str | None) -> None:
@@ -21,4 +25,13 @@ def start(main: Callable[[str], None], usage: str | None) -> None:
     if len(sys.argv) != 2 or sys.argv[1].startswith("-"):
         sys.exit(usage)
     with reported():
+        _borrow_untracked()
         main(sys.argv[1])
+
+
+def _borrow_untracked() -> None:
+    """A queued experiment runs in a copy under `.dvc/tmp`, which has only what git tracks."""
+    project, is_copy, _ = str(Path.cwd()).partition("/.dvc/tmp/")
+    for path in (LOCAL, VERDICTS, RECORDINGS):
+        if is_copy and not path.exists() and (project / path).exists():
+            path.symlink_to(project / path)

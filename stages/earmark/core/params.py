@@ -2,32 +2,17 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 import yaml
-from pydantic import Field, NonNegativeInt, PositiveFloat, StringConstraints, model_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, StringConstraints
 
+from earmark.core.folder import Folder
 from earmark.core.records import Record, parse
 from earmark.errors import EarmarkError
 
 # Names become paths and shell words.
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_-]*$")]
-
-
-class Folder(Record):
-    """A user's own audio."""
-
-    path: Path
-    labels: Path | None = None
-    group: re.Pattern[str] | None = None
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if not all(path.is_absolute() for path in (self.path, self.labels) if path):
-            raise ValueError("paths should be absolute, so that queued experiments find them")
-        if self.group and not self.group.groups:
-            raise ValueError("group should have brackets around the part that names the group")
-        return self
 
 
 class StudySettings(Record):

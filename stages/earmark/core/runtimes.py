@@ -2,13 +2,19 @@
 
 import functools
 import os
+import shlex
+import sys
 import tempfile
 import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
+from importlib.util import find_spec
 from typing import Any
 
+from earmark.errors import EarmarkError
+
+NETWORKS_EXTRA = ("keras>=3.16,<4", "tensorflow>=2.22,<3")
 _hushing = threading.RLock()
 
 
@@ -30,9 +36,24 @@ def hushed() -> Iterator[None]:
             os.close(stderr)
 
 
+def require_tensorflow() -> None:
+    """Refuse at once, and without the slow import, where the `networks` extra is not installed."""
+    if find_spec("tensorflow") and find_spec("keras"):
+        return
+    if find_spec("pip"):
+        install = [sys.executable, "-m", "pip", "install"]
+    else:
+        install = ["uv", "pip", "install", "--python", sys.executable]
+    raise EarmarkError(
+        "networks and LiteRT export need TensorFlow (Earmark's `networks` extra). To add it, run:\n"
+        f"  {shlex.join([*install, *NETWORKS_EXTRA])}"
+    )
+
+
 @functools.cache
 def import_tensorflow() -> tuple[Any, Any]:
     """TensorFlow and Keras, on one thread: folds run side by side instead, which is faster."""
+    require_tensorflow()
     os.environ["KERAS_BACKEND"] = "tensorflow"
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # Off by default on AMD; a third faster.

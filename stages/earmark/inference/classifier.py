@@ -7,13 +7,13 @@ from typing import Self
 import numpy as np
 
 from earmark.audio import decode
-from earmark.core.params import load_params
 from earmark.core.records import parse_kind
 from earmark.encoders.base import Frontend
 from earmark.encoders.kinds import parse_features
 from earmark.errors import EarmarkError
+from earmark.inference.choice import find_model
 from earmark.models.calibration import probabilities
-from earmark.models.folder import CARD_FILE, load_card, load_model
+from earmark.models.folder import CARD_FILE, load_model
 from earmark.models.kinds import MODELS
 
 Audio = str | os.PathLike[str] | np.ndarray
@@ -61,24 +61,6 @@ class Classifier:
         values, shares = self._frontend(wave)
         scores = shares.astype(float) @ self._scorer(values.astype(np.float32))
         return probabilities(scores, self.card.temperature)
-
-
-def find_model(path: Path) -> Path:
-    """In a project, the best run is the one with the highest validation accuracy."""
-    for folder in (path, path / "model"):
-        if (folder / CARD_FILE).is_file():
-            return folder
-    # A run that has been taken out of the parameters leaves a model behind, which is stale.
-    runs = load_params(path / "params.yaml").runs if (path / "params.yaml").is_file() else {}
-    folders = [path / "data/runs" / run.study / run.recipe / "model" for run in runs.values()]
-    models = [folder for folder in folders if (folder / CARD_FILE).is_file()]
-    if not models:
-        raise EarmarkError(
-            f"{path}: is neither a model folder (no {CARD_FILE}) nor a trained project"
-        )
-    if len({model.parent.parent for model in models}) > 1:
-        raise EarmarkError(f"{path}: has several studies; name one model, such as {models[0]}")
-    return max(models, key=lambda model: load_card(model)[0].validation_accuracy)
 
 
 def _as_wave(samples: np.ndarray, source: float | None, target: int) -> np.ndarray:

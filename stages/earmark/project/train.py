@@ -1,6 +1,5 @@
 """Make a DVC project around a user's folder from this same pipeline, and run it."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -14,11 +13,11 @@ from ruamel.yaml.scalarstring import DoubleQuotedScalarString as Quoted
 from earmark.core.params import Folder, load_params
 from earmark.core.records import parse
 from earmark.core.storage import LIBRARY, atomic, is_whole
+from earmark.core.workspace import STUDY
 from earmark.errors import EarmarkError, tell
+from earmark.project.summary import summary
 
-STUDY = "sounds"
 DEFAULT_RECIPE = "probe"
-WEAKEST_SHOWN = 3
 # A wheel carries the pipeline inside the package. In a checkout it lies around it.
 PIPELINE = LIBRARY / "pipeline" if (LIBRARY / "pipeline").is_dir() else LIBRARY.parent.parent
 _FILES = (".dvc/config", ".dvcignore", ".gitignore", "requirements.txt", "run", "stages/*.*")
@@ -66,7 +65,7 @@ def train(
     if not (project / "dvc.yaml").exists():
         _copy_pipeline(project)
     _reproduce(project)
-    return _summary(project)
+    return summary(project)
 
 
 def _check_places(audio: Path, project: Path, labels: Path | None) -> None:
@@ -143,29 +142,3 @@ def _reproduce(project: Path) -> None:
         git(
             "-c", "commit.gpgsign=false", "commit", "--no-verify", "--message", "Train on my sounds"
         )
-
-
-def _summary(project: Path) -> str:
-    from earmark.core.tables import read_table
-
-    facts = json.loads((project / "data/studies" / STUDY / "study.json").read_bytes())
-    unit = "windows" if facts["annotated"] else "clips"
-    lines = [f"Tested on held-out groups. A group is: {facts['grouping']}."]
-    for run in load_params(project / "params.yaml").runs.values():
-        if run.study != STUDY:
-            continue
-        m = json.loads((project / "metrics" / STUDY / f"{run.recipe}.json").read_bytes())
-        lines.append(
-            f"{run.recipe}: accuracy {m['accuracy']:.1%} (95% interval {m['accuracy_low']:.1%} to "
-            f"{m['accuracy_high']:.1%}) on {m['clips']} {unit}"
-        )
-        if facts["annotated"]:
-            lines.append(
-                f"  events: precision {m['event_precision']:.1%}, recall {m['event_recall']:.1%}, "
-                f"F1 {m['event_f1']:.2f}, {m['false_alarms_per_hour']:.1f} false alarms an hour"
-            )
-        table = project / "plots" / STUDY / run.recipe / "classes.csv"
-        weakest = read_table(table, detection_rate=float).nsmallest(WEAKEST_SHOWN, "detection_rate")
-        rates = [f"{row.label} ({row.detection_rate:.0%} found)" for row in weakest.itertuples()]
-        lines.append(f"  weakest classes: {', '.join(rates)}")
-    return "\n".join([*lines, f"Report: {project / 'data/reports' / STUDY / 'index.html'}"])

@@ -1,0 +1,109 @@
+"""Which model a path stands for. It runs before every prediction, so it imports little."""
+
+import json
+from hashlib import md5
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from earmark.core.params import load_params
+from earmark.core.storage import file_digest
+from earmark.core.workspace import LOCK, PARAMS, model_folder
+from earmark.errors import EarmarkError, tell
+from earmark.models.folder import CARD_FILE, load_card
+
+_Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+
+def find_model(path: Path) -> Path:
+    """A model folder is itself. Of a project's runs, the best by validation is taken, and named."""
+    for folder in (path, path / "model"):
+        if (folder / CARD_FILE).is_file():
+            return folder
+    # A run that has been taken out of the parameters leaves a model behind, which is stale.
+    runs = load_params(path / PARAMS).runs if (path / PARAMS).is_file() else {}
+    folders = {name: model_folder(run.study, run.recipe) for name, run in runs.items()}
+    trained = [name for name in runs if (path / folders[name] / CARD_FILE).is_file()]
+    if not trained:
+        raise EarmarkError(
+            f"{path}: is neither a model folder (no {CARD_FILE}) nor a trained project"
+        )
+    if len({runs[name].study for name in trained}) > 1:
+        example = path / folders[trained[0]]
+        raise EarmarkError(f"{path}: has several studies; name one model, such as {example}")
+
+    best = max(trained, key=lambda name: load_card(path / folders[name])[0].validation_accuracy)
+    among = f", the best of {len(trained)} by validation" if len(trained) > 1 else ""
+    tell(f"using the model {runs[best].recipe}{among}: {path / folders[best]}")
+    rivals = {name: folders[name] for name in runs if runs[name].study == runs[best].study}
+    for difference in _differences(path, runs[best].study, rivals):
+        tell(f"warning: this is not what the project's files describe: {difference}")
+    return path / folders[best]
+
+
+def _differences(project: Path, study: str, models: dict[str, Path]) -> list[str]:
+    """Where the models differ from `dvc.lock`, and `dvc.lock` from the parameters.
+
+    Every run of the study counts, since a changed rival can change which one is best.
+    """
+    if not (project / LOCK).is_file():
+        return []
+    try:
+        stages = _read(project / LOCK)["stages"]
+    except (yaml.YAMLError, KeyError, TypeError):
+        return [f"{LOCK} cannot be read"]
+    stages = {
+        name: stage for name, stage in stages.items() if name.split("@")[-1] in (study, *models)
+    }
+    outputs = [out for stage in stages.values() for out in stage.get("outs", [])]
+    found = []
+    for folder in models.values():
+        recorded = [out.get("md5") for out in outputs if out["path"] == folder.as_posix()]
+        if not recorded:
+            found.append(f"{folder.parent.name} has not finished training. Train again")
+        elif _dvc_hash(project / folder) not in recorded:
+            found.append(
+                f"the model {folder.parent.name} is not the one in {LOCK}. "
+                "`./run dvc checkout` brings that one back"
+            )
+    now = _read(project / PARAMS)
+    changed = {
+        key
+        for stage in stages.values()
+        for key, then in stage.get("params", {}).get(str(PARAMS), {}).items()
+        if key != "runs" and _plain(_look_up(now, key)) != _plain(then)
+    }
+    if changed:
+        found.append(f"{', '.join(sorted(changed))} changed in {PARAMS}. Train again")
+    return found
+
+
+def _read(path: Path) -> Any:
+    return yaml.load(path.read_bytes(), _Loader)
+
+
+def _dvc_hash(folder: Path) -> str:
+    """What DVC records for a flat folder. Importing DVC would take longer than predicting."""
+    files = [
+        {"md5": file_digest(p, "md5"), "relpath": p.name} for p in sorted(folder.glob("[!.]*"))
+    ]
+    return md5(json.dumps(files).encode()).hexdigest() + ".dir"
+
+
+def _look_up(values: Any, key: str) -> Any:
+    for step in key.split("."):
+        values = values.get(step) if isinstance(values, dict) else None
+    return values
+
+
+def _plain(value: Any) -> Any:
+    """One spelling for each value: DVC writes `0.000001` as `1e-06`, and `null` as nothing."""
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        return {"null": "", "~": "", "True": "true", "False": "false"}.get(value, value)
