@@ -8,20 +8,23 @@ import pandas as pd
 
 from earmark.annotations.study import Study
 from earmark.core.params import StudySettings
+from earmark.core.storage import digest
 from earmark.core.tables import read_table, write_table
 from earmark.corpus.split_names import NEVER_TESTED
-from earmark.errors import EarmarkError, refuse_all, tell
+from earmark.errors import EarmarkError
+from earmark.splits.dealing import class_counts, deal, hold_out
+from earmark.splits.given import given_folds, has_split
 
 ROLES = ("train", "validation", "test")
-_MORE_SOURCES = (
-    "Add recordings from other sources. A group is one recording, speaker or subfolder, and "
-    "copies of a clip count as one"
-)
+SITS_OUT = "unused"  # The role of a never-tested clip while its group is tested or validated on.
+# The classes with the most groups set the number of folds, so a long tail does not lower it.
+_CLASSES_IN_EVERY_FOLD = 5
+_CLASSES_SHOWN = 10
 
 
 @dataclass(frozen=True)
 class Fold:
-    """The positions of the clips that play each role."""
+    """The positions of the clips that play each role. Any other clip sits this fold out."""
 
     name: str
     train: np.ndarray
@@ -31,72 +34,31 @@ class Fold:
 
 def split(study: Study, settings: StudySettings, seed: int) -> list[Fold]:
     """Use the study's own folds if it has them, and otherwise deal its groups into folds."""
-    names = _given_folds(study)
+    names = given_folds(study)
     if names is None:
-        sources = study.clips.groupby("label")["group"].nunique()
-        refuse_all(
-            f"a class needs two groups, one to learn from and one to test on. {_MORE_SOURCES}:",
-            [f"{label!r} has one" for label in sources.index[sources < 2]],
-        )
-        count = min(settings.folds, sources.min())
-        if count < settings.folds:
-            tell(f"using {count} folds, since {sources.idxmin()!r} has only {count} groups")
-        names = (deal(study.targets, study.groups, count, seed) + 1).astype(str)
-    folds = []
-    for name in sorted(set(names.tolist()) - {NEVER_TESTED}, key=lambda name: (len(name), name)):
-        rest = np.flatnonzero(names != name)
-        held = hold_out(study.targets[rest], study.clips["group"].to_numpy()[rest], settings, seed)
-        if not held.any():
-            raise EarmarkError(
-                f"too few groups are left to validate fold {name}: a class needs three, to learn "
-                f"from, to validate on and to test on. {_MORE_SOURCES}."
-            )
-        if absent := set(study.labels) - set(study.clips["label"].iloc[rest]):
-            raise EarmarkError(
-                f"{min(absent)!r} occurs only in fold {name}, so it cannot be learnt"
-            )
-        folds.append(Fold(name, rest[~held], rest[held], np.flatnonzero(names == name)))
+        names = _dealt_folds(study, settings.folds, seed)
+    tested = sorted(set(names.tolist()) - {NEVER_TESTED}, key=lambda name: (len(name), name))
+    folds = [_fold(study, names, name, settings.validation_share, seed) for name in tested]
+    testable = tested_classes(study, folds)
+    if testable.sum() < _fewest_classes(study):
+        raise _too_few_sources(study, ~testable, "no fold both learns and tests these classes")
     return folds
 
 
-def deal(targets: np.ndarray, groups: np.ndarray, folds: int, seed: int) -> np.ndarray:
-    """Each clip's fold, with every class spread as evenly as whole groups allow."""
-    counts, member = _class_counts(targets, groups)
-    shares = counts / np.maximum(counts.sum(axis=0), 1)
-    shuffled = np.random.default_rng(seed).permutation(len(counts))
-    held = np.zeros((folds, counts.shape[1]))
-    placed = np.zeros(len(counts), int)
-    # The groups that hold the most of a class are the hardest to place, so they go first.
-    for group in shuffled[np.argsort(-shares[shuffled].max(axis=1), kind="stable")]:
-        placed[group] = np.lexsort([held.sum(axis=1), (held @ shares[group]).round(12)])[0]
-        held[placed[group]] += shares[group]
-    return placed[member]
+def tested_classes(study: Study, folds: list[Fold]) -> np.ndarray:
+    """Whether some fold both trains and tests on each class."""
+    has = study.present
+    return np.any([has[f.train].any(axis=0) & has[f.test].any(axis=0) for f in folds], axis=0)
 
 
-def hold_out(
-    targets: np.ndarray, groups: np.ndarray, settings: StudySettings, seed: int
-) -> np.ndarray:
-    """Mark whole groups that hold about the validation share of each class, never all of one."""
-    counts, member = _class_counts(targets, groups)
-    total = counts.sum(axis=0)
-    wanted = settings.validation_share * total
-    taken = np.zeros_like(total)
-    chosen = np.zeros(len(counts), bool)
-    shuffled = np.random.default_rng(seed).permutation(len(counts))
-    # Groups that fit come first. A class that has none gives its smallest.
-    for group in shuffled:
-        if (taken + counts[group] <= np.ceil(wanted).clip(max=total - 1).clip(min=0)).all():
-            chosen[group], taken = True, taken + counts[group]
-    for group in shuffled[np.argsort(counts[shuffled].sum(axis=1), kind="stable")]:
-        has = counts[group] > 0
-        if (taken[has] == 0).any() and (taken + counts[group] < total)[has].all():
-            chosen[group], taken = True, taken + counts[group]
-    return chosen[member]
+def folds_digest(folds: list[Fold]) -> str:
+    """A hash of every clip's role in every fold."""
+    return digest([[getattr(fold, role).tolist() for role in ROLES] for fold in folds])
 
 
 def save_folds(path: Path, folds: list[Fold], clips: int) -> None:
     """Write a row a clip and a column a fold, which holds the clip's role."""
-    roles = {fold.name: np.empty(clips, object) for fold in folds}
+    roles = {fold.name: np.full(clips, SITS_OUT, object) for fold in folds}
     for fold in folds:
         for role in ROLES:
             roles[fold.name][getattr(fold, role)] = role
@@ -110,29 +72,58 @@ def load_folds(path: Path) -> list[Fold]:
     ]
 
 
-def _class_counts(targets: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A (groups, classes) table of clip counts, and each clip's row in it."""
-    member = pd.factorize(groups)[0]
-    counts = np.zeros((member.max() + 1, targets.max() + 1), np.int32)
-    np.add.at(counts, (member, targets), 1)
-    return counts, member
+def _dealt_folds(study: Study, most: int, seed: int) -> np.ndarray:
+    present, groups = study.present, study.groups
+    dealt = (study.clips["fold"] != NEVER_TESTED).to_numpy()
+    if has_split(study) or not dealt.any():  # A split that was set aside, or `train/` alone.
+        dealt = np.ones(len(groups), bool)
+    sources = _sources(present[dealt], groups[dealt])
+    testable = (sources > 0) & (_sources(present, groups) > 1)
+    clips = present[dealt].sum(axis=0)
+    if testable.sum() < _fewest_classes(study) or clips[testable].sum() < clips.sum() / 2:
+        raise _too_few_sources(study, ~testable, "these classes have no second source to test on")
+    # Testing a class that the model has never heard would only count certain mistakes.
+    dealt = dealt & (present[:, testable].any(axis=1) | ~present.any(axis=1))
+    count = int(np.clip(np.sort(sources[testable])[-_CLASSES_IN_EVERY_FOLD:].min(), 2, most))
+    names = np.full(len(groups), NEVER_TESTED)
+    names[dealt] = (deal(present[dealt], groups[dealt], count, seed) + 1).astype(str)
+    return names
 
 
-def _given_folds(study: Study) -> np.ndarray | None:
-    clips = study.clips
-    if (clips["fold"] == "").any() or clips["fold"].nunique() < 2:
-        return None
-    if study.facts.official_folds:
-        return clips["fold"].to_numpy(str)
-    # A user's split may part a group. It then goes whole to training, or to its first fold.
-    training_first = clips.sort_values("fold", key=lambda f: f != NEVER_TESTED, kind="stable")
-    names = clips["group"].map(training_first.groupby("group")["fold"].first())
-    if moved := (names != clips["fold"]).sum():
-        before, after = (
-            folds.groupby(clips["label"]).nunique() for folds in (clips["fold"], names)
-        )
-        if ((after < 2) & (before >= 2)).any():
-            tell("the given split parts too many groups to be mended, so it is not used")
-            return None
-        tell(f"moved {moved} clips to another fold, to join the rest of their group")
-    return names.to_numpy(str)
+def _fold(study: Study, names: np.ndarray, name: str, share: float, seed: int) -> Fold:
+    groups, test = study.groups, names == name
+    rest = ~test if study.facts.official_folds else ~np.isin(groups, groups[test])
+    # Never-tested clips may have been chosen by a model, so they validate only if nothing else can.
+    for pool in map(np.flatnonzero, (rest & (names != NEVER_TESTED), rest)):
+        held = pool[hold_out(study.present[pool], groups[pool], share, seed)] if pool.size else pool
+        if held.size:
+            train = rest & ~np.isin(groups, groups[held])
+            return Fold(name, np.flatnonzero(train), held, np.flatnonzero(test))
+    scarce = _sources(study.present[rest], groups[rest]) < 2 if rest.any() else study.present.any(0)
+    raise _too_few_sources(study, scarce, f"too few groups are left to validate fold {name}")
+
+
+def _sources(present: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """The number of groups that hold each class."""
+    return (class_counts(present, groups)[0] > 0).sum(axis=0)[:-1]
+
+
+def _fewest_classes(study: Study) -> int:
+    """With one label a clip there must be two classes to tell apart. Otherwise there is absence."""
+    return 2 if study.events.empty and (study.present.sum(axis=1) == 1).all() else 1
+
+
+def _too_few_sources(study: Study, scarce: np.ndarray, reason: str) -> EarmarkError:
+    lines = []
+    for column in np.flatnonzero(scarce)[:_CLASSES_SHOWN]:
+        found = study.clips["group"][study.present[:, column]].unique()
+        count = "one group" if len(found) == 1 else f"{len(found)} groups"
+        lines.append(f"  {study.labels[column]!r} has {count}: {', '.join(found[:3])}")
+    if scarce.sum() > _CLASSES_SHOWN:
+        lines.append(f"  and {scarce.sum() - _CLASSES_SHOWN} more classes")
+    advice = (
+        "A class needs three sources: one to learn from, one to validate on and one to test on. "
+        "Record it at more sites, on other days or from other individuals."
+    )
+    heading = f"no honest accuracy can be measured, as {reason}:"
+    return EarmarkError("\n".join([heading, *lines, advice, study.facts.grouping]).strip())
