@@ -99,7 +99,7 @@ def _fold(study: Study, names: np.ndarray, name: str, share: float, seed: int) -
         if held.size:
             train = rest & ~np.isin(groups, groups[held])
             return Fold(name, np.flatnonzero(train), held, np.flatnonzero(test))
-    scarce = _sources(study.present[rest], groups[rest]) < 2 if rest.any() else study.present.any(0)
+    scarce = _sources(study.present & rest[:, None], groups) < 2
     raise _too_few_sources(study, scarce, f"too few groups are left to validate fold {name}")
 
 
@@ -125,5 +125,10 @@ def _too_few_sources(study: Study, scarce: np.ndarray, reason: str) -> EarmarkEr
         "A class needs three sources: one to learn from, one to validate on and one to test on. "
         "Record it at more sites, on other days or from other individuals."
     )
+    if set(study.clips["fold"]) == {"", NEVER_TESTED}:
+        advice += (
+            " Clips that the model chose are never tested: in `earmark review`, mark examples "
+            "yourself in more recordings, or work through the Fair test queue."
+        )
     heading = f"no honest accuracy can be measured, as {reason}:"
     return EarmarkError("\n".join([heading, *lines, advice, study.facts.grouping]).strip())
