@@ -1,8 +1,8 @@
 """Labels and folds read from the names of folders."""
 
-from pathlib import Path
-
-from earmark.annotations.listing import Entry, fold_of
+from earmark.annotations.inventory import Inventory
+from earmark.annotations.listing import Entry
+from earmark.corpus.split_names import fold_of
 from earmark.errors import refuse_all
 
 
@@ -19,12 +19,21 @@ def split_folders(names: list[str]) -> dict[str, str]:
     return {}
 
 
-def class_entries(root: Path, audio: list[Path]) -> list[Entry]:
-    names = [path.relative_to(root).as_posix() for path in audio]
-    depth = 1 if split_folders(names) else 0
+def class_entries(inventory: Inventory) -> list[Entry]:
+    depth = _class_depth(inventory)
     refuse_all(
-        f"{root}: these files are in no class folder. Move each into a folder named after its "
-        "class, or give a label table with --labels:",
-        [name for name in names if name.count("/") <= depth],
+        f"{inventory.root}: these files are in no class folder. Move each into a folder named "
+        "after its class, or give a label table with --labels:",
+        loose_files(inventory),
     )
-    return [Entry(n, path, n.split("/")[depth]) for n, path in zip(names, audio, strict=True)]
+    return [Entry(n, path, n.split("/")[depth]) for n, path in inventory.recordings.items()]
+
+
+def loose_files(inventory: Inventory) -> list[str]:
+    """The recordings that are in no class folder."""
+    depth = _class_depth(inventory)
+    return [name for name in inventory.recordings if name.count("/") <= depth]
+
+
+def _class_depth(inventory: Inventory) -> int:
+    return 1 if split_folders(list(inventory.recordings)) else 0

@@ -1,109 +1,204 @@
-"""A table that gives each file's label, and perhaps its group, its fold, or times within it."""
+"""A table that gives each file's labels, and perhaps its group, its fold, or times within it."""
 
-import os
-import unicodedata
+import re
 from collections import defaultdict
-from math import isnan, nan
-from pathlib import Path, PurePosixPath
+from math import nan
+from pathlib import Path
 
-from earmark.annotations.listing import Entry, fold_of
-from earmark.annotations.sheets import NotTextError, Row, parse_sheet, read_text
-from earmark.errors import EarmarkError, refuse_all, tell
+from earmark.annotations.columns import (
+    BAND,
+    TIMES,
+    class_columns,
+    label_places,
+    labels_in,
+    read_labels,
+)
+from earmark.annotations.inventory import Inventory
+from earmark.annotations.listing import NO_CALL, Entry
+from earmark.annotations.notes import named
+from earmark.annotations.sheets import (
+    NUMBER,
+    TIME,
+    Row,
+    Sheet,
+    check_text,
+    find_sheet,
+    plain,
+    positions,
+    read_text,
+)
+from earmark.corpus.split_names import fold_of
+from earmark.errors import EarmarkError, refuse_all
 
-COLUMNS = {
-    "file": ("path", "file", "file path", "file name", "audio file", "audio", "recording", "clip"),
-    "label": ("label", "class", "category", "class name", "species", "annotation"),
-    "group": ("group", "group id"),
-    "fold": ("fold", "split"),
-    "start": ("start", "start (s)", "start time", "start time (s)", "begin time (s)", "onset"),
-    "end": ("end", "end (s)", "end time", "end time (s)", "stop", "offset"),
-    "probability": ("probability",),
-}
-_REQUIRED = ("file", "label")
+FILE = ("path", "file", "file path", "file name", "audio file", "audio", "recording", "clip")
+LABELS = ("label", "class", "category", "class name", "species", "annotation", "common name", "tag")
+_COLUMNS = {"file": FILE, "group": ("group", "group id"), "fold": ("fold", "split")} | TIMES | BAND
+_CLOCK = re.compile(r"([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d)?")
+_OTHER_UNIT = re.compile(
+    r"(start|begin|onset|end|stop|offset)(time)?(ms|msec|millis\w*|samples?|frames?|min|minutes)"
+)
 
 
-def is_label_table(path: Path) -> bool:
-    """Whether a file holds labels, and not predictions that were saved among the clips."""
+def find_table(name: str, text: str, columns: tuple[str, ...] = ()) -> Sheet | None:
+    """The table under a header that names a file column, and if any does, a label column."""
+    # A title may hold a word such as "Recording" too.
+    return find_sheet(
+        name, text, lambda cells: positions(cells, FILE) and _names_labels(cells, columns)
+    ) or find_sheet(name, text, lambda cells: positions(cells, FILE) and sum(map(bool, cells)) > 1)
+
+
+def holds_labels(sheet: Sheet, columns: tuple[str, ...]) -> bool:
+    if _names_labels(sheet.header, columns):
+        return True
     try:
-        rows = parse_sheet(path, read_text(path), COLUMNS, _REQUIRED)
-    except NotTextError as error:
-        tell(f"ignored {error}")
+        return bool(class_columns(sheet, positions(sheet.header, sum(_COLUMNS.values(), ()))))
+    except EarmarkError:  # Some other table, which need not be well formed.
         return False
-    return bool(rows and "probability" not in rows[0].cells)
 
 
-def table_entries(table: Path, root: Path, audio: list[Path]) -> list[Entry]:
-    rows = parse_sheet(table, read_text(table), COLUMNS, _REQUIRED)
-    if not rows:
-        raise EarmarkError(
-            f"{table}: needs a header with a file column ({', '.join(COLUMNS['file'][:4])}) and "
-            f"a label column ({', '.join(COLUMNS['label'][:3])}), and rows below it"
-        )
-    _check_lone_times(table, rows)
-    index = _index(root, audio)
-    entries: dict[object, Entry] = {}
-    problems = []
-    for row in rows:
+def holds_predictions(sheet: Sheet) -> bool:
+    """Whether Earmark or BirdNET wrote this table, and it was saved among the recordings."""
+    names = set(map(plain, sheet.header))
+    is_raven = "selection" in names  # Those are opened in Raven to be corrected.
+    return not is_raven and ("probability" in names or {"confidence", "scientificname"} <= names)
+
+
+def _names_labels(header: list[str], columns: tuple[str, ...]) -> bool:
+    return bool(positions(header, columns) if columns else label_places(header, LABELS))
+
+
+def table_entries(
+    table: Path, inventory: Inventory, columns: tuple[str, ...], notes: list[str]
+) -> list[Entry]:
+    """`columns` names those that hold the labels, if the user did."""
+    sheet = _open(inventory.short_name(table), read_text(table), columns)
+    places = _drop_false_times(sheet, sheet.places(_COLUMNS), notes)
+    labels, several = _labels(sheet, columns, notes)
+    folders = [inventory.root, table.parent]
+    recordings: dict[str, Entry] = {}  # The first entry of each, for its group and fold.
+    names: dict[str, str] = {}
+    entries, problems = [], []
+    for row, found in zip(sheet.rows(places), labels, strict=True):
         try:
-            entry = _entry(row, _find(row, index, [root, table.parent]), root)
-            stretch = (entry.start_s, entry.end_s, entry.label) if not isnan(entry.start_s) else ()
-            first = entries.setdefault((entry.path, stretch), entry)
-            if first.label != entry.label:
-                raise row.error(f"{entry.name} is {entry.label!r}, but {first.label!r} further up")
+            if (written := row.cells.get("file", "")) not in names:
+                names[written] = _find(row, inventory, folders)
+            new = _entries(row, found, names[written], inventory.path_of(names[written]))
+            _check_agreement(row, new[0], recordings.setdefault(new[0].name, new[0]))
+            entries += new
         except EarmarkError as error:
             problems.append(str(error))
     refuse_all(f"{len(problems)} of the rows cannot be used:", problems)
-    if unlisted := set(audio) - {entry.path for entry in entries.values()}:
-        tell(f"left out {len(unlisted)} files that {table} does not list, such as {min(unlisted)}")
-    return list(entries.values())
+    labelled = {(entry.name, entry.label) for entry in entries if entry.label}
+    if not ("start" in places or several or len(labelled) > len(dict(labelled))):
+        # With one label a file, an empty cell is one that nobody has filled in yet.
+        entries = [entry for entry in entries if entry.label]
+    for entry in entries:
+        for column in {"group", "fold"} & set(places):
+            if not getattr(entry, column):
+                problems.append(f"{entry.origin}: the {column} is empty")
+    refuse_all(f"{len(problems)} of the rows cannot be used:", sorted(problems))
+    return entries
 
 
-def _check_lone_times(table: Path, rows: list[Row]) -> None:
-    """One time for a file may say when it was recorded. Several are events that lack a bound."""
-    for has, lacks in ("start", "end"), ("end", "start"):
-        if has in rows[0].cells and lacks not in rows[0].cells:
-            times = {(row.cells.get("file"), row.cells[has]) for row in rows}
-            if len(times) > len({file for file, _ in times}):
-                raise EarmarkError(
-                    f"{table}: gives a file several {has} times, but has no column named {lacks!r}"
-                )
+def _open(name: str, text: str, columns: tuple[str, ...]) -> Sheet:
+    sheet = find_table(name, text, columns)
+    if not (sheet and sheet.lines):
+        check_text(name, "".join(text[:200].splitlines()[:1]))
+        raise EarmarkError(
+            f"{name}: needs a header with a file column ({', '.join(FILE[:4])}) and "
+            f"a label column ({', '.join(LABELS[:3])}), and rows below it"
+        )
+    return sheet
 
 
-def _entry(row: Row, path: Path, root: Path) -> Entry:
-    name = Path(os.path.relpath(path, root)).as_posix()
+def _labels(
+    sheet: Sheet, columns: tuple[str, ...], notes: list[str]
+) -> tuple[list[list[str]], bool]:
+    """Each line's labels, and whether the columns are laid out for several."""
+    families = label_places(sheet.header, LABELS)
+    known = positions(sheet.header, sum(_COLUMNS.values(), ()))
+    if not (columns or families) and (flags := class_columns(sheet, known)):
+        names = named([sheet.header[place] for place in flags])
+        notes.append(f"{sheet.name}: each 0/1 column is read as a class ({names}).")
+        return labels_in(sheet, flags, flags), True
+    labels, places = read_labels(sheet, LABELS, columns)
+    others = {i for family in families for i in family if sheet.is_filled(i)} - set(places)
+    if others and not columns:
+        used, unused = (named([sheet.header[i] for i in which]) for which in (places, others))
+        notes.append(
+            f"{sheet.name}: the labels are read from {used}, and not from {unused}; "
+            "--label-column chooses."
+        )
+    return labels, len(places) > 1
+
+
+def _drop_false_times(sheet: Sheet, places: dict[str, int], notes: list[str]) -> dict[str, int]:
+    """The columns, without any that say when a file was recorded or how long it is."""
+    untimed = {column: place for column, place in places.items() if column not in TIMES | BAND}
+    if "start" in places and "end" in places:
+        return places
+    for name in sheet.header:
+        if _OTHER_UNIT.fullmatch(plain(name)):
+            raise EarmarkError(f"{sheet.name}: give {name!r} in seconds, as 'start' or 'end'")
+    if (column := "start" if "start" in places else "end") not in places:
+        return untimed
+    name = sheet.header[places[column]]
+    by_file = defaultdict(set)
+    for row in sheet.rows(places):
+        by_file[row.cells.get("file")].add(row.cells[column])
+    one_each = all(len(times) == 1 for times in by_file.values())
+    times = set().union(*by_file.values()) - {""}
+    if column == "end" and ("length" in places or not one_each):
+        raise EarmarkError(f"{sheet.name}: has {name!r}, but no column named 'start'")
+    if column == "end" or (one_each and _are_times_of_day(sheet, name, times, "length" in places)):
+        notes.append(f"{sheet.name}: {name!r} is not read as times within the recordings.")
+        return untimed
+    if "length" not in places:
+        notes.append(
+            f"{sheet.name}: has no column named 'end' or 'length', so each row is an instant."
+        )
+    return places
+
+
+def _are_times_of_day(sheet: Sheet, name: str, times: set[str], has_length: bool) -> bool:
+    if not any(map(TIME.fullmatch, times)):  # Dates, or times with AM and PM.
+        return True
+    if any(map(NUMBER.fullmatch, times)) or not all(map(_CLOCK.fullmatch, times)):
+        return False
+    hours = {time.partition(":")[0] for time in times}
+    if not any(map(int, hours)):
+        return False
+    if has_length or any(len(hour) == 1 for hour in hours):
+        raise EarmarkError(
+            f"{sheet.name}: {max(times)!r} in {name!r} may be a time of day or a time within the "
+            "recording. Rename the column if it is the first; give it in seconds if the second"
+        )
+    return True
+
+
+def _find(row: Row, inventory: Inventory, folders: list[Path]) -> str:
+    try:
+        if not row.cells.get("file"):
+            raise EarmarkError("names no file")
+        return inventory.find(row.cells["file"], folders)
+    except EarmarkError as error:
+        raise row.error(str(error)) from None
+
+
+def _entries(row: Row, labels: list[str], name: str, path: Path) -> list[Entry]:
+    group, fold = (" ".join(row.cells.get(column, "").split()) for column in ("group", "fold"))
+    times = band = nan, nan
+    if "start" in row.cells:
+        labels = [label for label in labels if label.casefold() != NO_CALL]
+        if labels or row.cells["start"]:
+            times, band = row.times(), row.band()
+    return [
+        Entry(name, path, label, group, fold_of(fold) or fold, *times, *band, origin=row.origin)
+        for label in labels or [""]
+    ]
+
+
+def _check_agreement(row: Row, entry: Entry, first: Entry) -> None:
     for column in ("group", "fold"):
-        if row.cells.get(column) == "":
-            raise row.error(f"the {column} is empty")
-    fold = row.cells.get("fold", "")
-    start, end = row.times() if {"start", "end"} <= set(row.cells) else (nan, nan)
-    group = row.cells.get("group", "")
-    return Entry(
-        name, path, row.label(), group, fold_of(fold) or fold, start, end, origin=row.origin
-    )
-
-
-def _key(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
-
-
-def _index(root: Path, audio: list[Path]) -> dict[str, list[Path]]:
-    """Files by each tail of their path, with and without the suffix."""
-    index = defaultdict(list)
-    for path in audio:
-        for parts in (path.relative_to(root).parts, path.relative_to(root).with_suffix("").parts):
-            for start in range(len(parts)):
-                index[_key("/".join(parts[start:]))].append(path)
-    return index
-
-
-def _find(row: Row, index: dict[str, list[Path]], folders: list[Path]) -> Path:
-    name = PurePosixPath(row.cells.get("file", "").replace("\\", "/"))
-    for folder in folders:
-        if os.path.isfile(folder / name):
-            return Path(os.path.normpath(folder / name))
-    matches = index.get(_key(str(name)), [])
-    if len(matches) > 1:
-        raise row.error(f"{name} could be {matches[0]} or {matches[1]}")
-    if not matches:
-        raise row.error(f"there is no file {str(name)!r} in {folders[0]}")
-    return matches[0]
+        if (own := getattr(entry, column)) and (other := getattr(first, column)) and own != other:
+            raise row.error(f"the {column} of {entry.name} is {own!r}, but {other!r} further up")

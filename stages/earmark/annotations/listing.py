@@ -1,6 +1,5 @@
 """What every reader returns: which files a dataset has, and what is known of each."""
 
-import re
 from math import nan
 from pathlib import Path
 from typing import NamedTuple
@@ -10,14 +9,12 @@ import pandas as pd
 from earmark.core.tables import read_table
 from earmark.errors import EarmarkError
 
-MAX_CLIPS = 200_000
+MAX_RECORDINGS = 200_000
+MAX_ANNOTATIONS = 2_000_000
 MAX_CLASSES = 1_000
+NO_CALL = "nocall"  # What BirdNET writes for a recording in which it found nothing.
 LISTING_FILE = "files.csv"
 NOTES_FILE = "notes.txt"  # Beside the listing: what the scan left out or assumed, a line each.
-NEVER_TESTED = "train"  # The fold of clips that a given split keeps for training.
-_TRAINING = re.compile(r"(train|training|val|valid|validation|dev)([ _-]?(set|data))?", re.I)
-_TEST = re.compile(r"(test|testing|eval|evaluation)([ _-]?(set|data))?", re.I)
-_NUMBERED = re.compile(r"fold[ _-]?(\d+)", re.I)
 
 
 class Entry(NamedTuple):
@@ -48,7 +45,7 @@ def as_table(entries: list[Entry]) -> pd.DataFrame:
     """The listing: a row for each entry, by recording and then by time."""
     table = pd.DataFrame(entries, columns=list(Entry._fields))
     table = table.astype(dict.fromkeys(Entry._fields, str) | _TYPES)
-    check_size(table["name"].nunique())
+    check_size(table["name"].nunique(), len(table))
     return table.sort_values(["name", "start_s", "end_s", "label"], ignore_index=True)
 
 
@@ -57,16 +54,13 @@ def read_listing(path: Path) -> pd.DataFrame:
     return read_table(path, **_TYPES)
 
 
-def fold_of(name: str) -> str:
-    """The fold that a name such as `test` or `fold3` stands for; empty for any other name."""
-    if numbered := _NUMBERED.fullmatch(name):
-        return str(int(numbered[1]))
-    return "test" if _TEST.fullmatch(name) else NEVER_TESTED if _TRAINING.fullmatch(name) else ""
-
-
-def check_size(clips: int) -> None:
-    if clips > MAX_CLIPS:
-        raise EarmarkError(
-            f"a study holds at most {MAX_CLIPS:,} clips, or windows of long recordings, "
-            "and this one has more: train on a part of it"
-        )
+def check_size(recordings: int = 0, annotations: int = 0) -> None:
+    for count, limit, what in (
+        (recordings, MAX_RECORDINGS, "recordings"),
+        (annotations, MAX_ANNOTATIONS, "annotations"),
+    ):
+        if count > limit:
+            raise EarmarkError(
+                f"a study holds at most {limit:,} {what}, and this one has more: "
+                "train on a part of it"
+            )

@@ -1,85 +1,121 @@
 """List a user's audio with its labels and content hashes. Nothing is written in the folder."""
 
-import itertools
 import os
 import re
-import unicodedata
-from pathlib import Path
+from math import isnan
+from typing import NamedTuple
 
 import pandas as pd
 
 from earmark.annotations.class_folders import class_entries, split_folders
-from earmark.annotations.label_table import is_label_table, table_entries
-from earmark.annotations.labels import BACKGROUND
-from earmark.annotations.listing import MAX_CLIPS, Entry, as_table, check_size
-from earmark.annotations.sidecars import annotated_entries
-from earmark.core.params import Folder
-from earmark.corpus.files import is_audio, walk
+from earmark.annotations.inventory import Inventory
+from earmark.annotations.label_files import label_file_entries
+from earmark.annotations.listing import Entry, as_table
+from earmark.annotations.notes import counted
+from earmark.annotations.spelling import tidy_labels
+from earmark.core.folder import Folder
 from earmark.corpus.hashing import hash_files
-from earmark.errors import EarmarkError, refuse_all
+from earmark.corpus.split_names import NEVER_TESTED
+from earmark.errors import EarmarkError, refuse_all, tell
 
 
-def scan(folder: Folder) -> pd.DataFrame:
-    listing = as_table(_entries(folder))
-    listing["label"] = _tidy(listing["label"])
-    if (listing["fold"] == "").all() and (folds := split_folders(listing["name"].tolist())):
-        listing["fold"] = [folds.get(name.split("/")[0], "") for name in listing["name"]]
+class Scan(NamedTuple):
+    listing: pd.DataFrame  # The columns of `Entry`, and each recording's `digest`.
+    notes: list[str]  # What was left out or assumed, a sentence each, with no absolute path.
+
+
+def scan(folder: Folder) -> Scan:
+    notes: list[str] = []
+    try:
+        entries = folder_entries(folder, notes)
+    finally:  # A file that went unused may be the cause of a refusal.
+        for note in notes:
+            tell(note)
+    listing = as_table(entries)
     if folder.group:
-        listing["group"] = _match_groups(folder.group, listing["name"].tolist())
+        listing["group"] = listing["name"].map(_match_groups(folder.group, listing["name"]))
     # Ingest lists a file that cannot be opened together with the other unreadable ones.
     hashes, _ = hash_files(listing["path"].unique().tolist())
-    return listing.assign(digest=[hashes.get(path, "") for path in listing["path"]])
+    return Scan(listing.assign(digest=[hashes.get(path, "") for path in listing["path"]]), notes)
 
 
-def _entries(folder: Folder) -> list[Entry]:
-    root = folder.path
-    if not root.is_dir():
-        raise EarmarkError(f"{root}: there is no such folder")
-    # Each recording may have a few files beside it, and a whole disk is refused without a search.
-    files = list(itertools.islice(walk(root), 5 * MAX_CLIPS))
-    audio = list(filter(is_audio, files))
-    check_size(max(len(audio), len(files) // 4))
+def folder_entries(folder: Folder, notes: list[str] | None = None) -> list[Entry]:
+    """The labels that a folder holds. What was left out or assumed is added to `notes`."""
+    notes = [] if notes is None else notes
+    if not folder.labelled:
+        return []
+    inventory = Inventory(folder.path)
+    if not (inventory.recordings or folder.labels):
+        raise EarmarkError(f"{folder.path}: holds no audio files")
+    entries = label_file_entries(folder, inventory, notes)
+    entries = tidy_labels(class_entries(inventory) if entries is None else entries)
+    names = {entry.name for entry in entries}
+    _check_names(names)
+    unlabelled = inventory.recordings.keys() - names
+    notes += counted("Recordings with no labels, which are left out", unlabelled)
+    if not entries:
+        raise EarmarkError(f"{folder.path}: none of the recordings has a label")
+    return _each_once(_with_groups_and_folds(entries, notes), notes)
+
+
+def _check_names(names: set[str]) -> None:
     refuse_all(
-        "these names are not valid Unicode; rename them:",
-        [ascii(str(path)) for path in audio if re.search("[\ud800-\udfff]", str(path))],
+        "these names hold a carriage return, or are not valid Unicode; rename them:",
+        sorted(ascii(name) for name in names if re.search("[\r\ud800-\udfff]", name)),
     )
-    if table := folder.labels or _find_table(root, files):
-        return table_entries(table, root, audio)
-    if not audio:
-        raise EarmarkError(f"{root}: holds no audio files")
-    return annotated_entries(root, files) or class_entries(root, audio)
 
 
-def _find_table(root: Path, files: list[Path]) -> Path | None:
-    """The label table at the top of the folder, if there is one."""
-    top = [path for path in files if path.parent == root]
-    tables = [p for p in top if p.suffix.lower() in (".csv", ".tsv") and is_label_table(p)]
-    if len(tables) > 1:
-        names = ", ".join(table.name for table in tables)
-        raise EarmarkError(f"{root}: holds several label tables ({names}); choose with --labels")
-    return tables[0] if tables else None
+def _with_groups_and_folds(entries: list[Entry], notes: list[str]) -> list[Entry]:
+    """Give all of a recording's entries the group and the fold of the table, or of its folder."""
+    names = list(dict.fromkeys(entry.name for entry in entries))
+    groups = {entry.name: entry.group for entry in entries if entry.group}
+    if not (folds := {entry.name: entry.fold for entry in entries if entry.fold}):
+        tops = split_folders(names)
+        folds = {name: fold for name in names if (fold := tops.get(name.split("/")[0]))}
+    if folds:
+        foldless = [name for name in names if name not in folds]
+        notes += counted("Recordings with no fold, which are only trained on", foldless)
+        folds |= dict.fromkeys(foldless, NEVER_TESTED)
+    given = {name: (groups.get(name, ""), folds.get(name, "")) for name in names}
+    return [
+        entry
+        if (entry.group, entry.fold) == given[entry.name]
+        else entry._replace(group=given[entry.name][0], fold=given[entry.name][1])
+        for entry in entries
+    ]
 
 
-def _tidy(labels: pd.Series) -> pd.Series:
-    labels = labels.map(lambda label: unicodedata.normalize("NFC", label))
-    refuse_all(
-        "these labels hold control characters:",
-        [repr(label) for label in labels.unique() if re.search(r"[\x00-\x1f]", label)],
-    )
-    labels = labels.where(labels.str.casefold() != BACKGROUND, BACKGROUND)
-    spellings = labels.groupby(labels.str.casefold()).unique()
-    refuse_all(
-        "these labels differ only in letter case; spell them alike, or make them differ more:",
-        [" and ".join(map(repr, found)) for found in spellings if len(found) > 1],
-    )
-    return labels
+def _each_once(entries: list[Entry], notes: list[str]) -> list[Entry]:
+    """Each annotation once, and one entry with no label for a recording that has no other.
+
+    Raven writes a row for each view of a selection, and may label just one. Two tables may also
+    list the same selection.
+    """
+    labelled: dict[object, Entry] = {}
+    for entry in entries:
+        if entry.label:
+            labelled.setdefault((_place(entry), entry.label), entry)
+    empty = {_place(entry): entry for entry in entries if not entry.label}
+    if empty:
+        places = set(map(_place, labelled.values()))
+        unnamed = [e.origin for at, e in empty.items() if not (at in places or isnan(e.start_s))]
+        notes += counted("Spans with an empty label, read as none of the classes", unnamed)
+    names = {entry.name for entry in labelled.values()}
+    quiet = {entry.name: entry for entry in empty.values() if entry.name not in names}
+    notes += counted("Recordings that hold none of the classes", quiet)
+    wholes = (Entry(e.name, e.path, "", e.group, e.fold, origin=e.origin) for e in quiet.values())
+    return [*labelled.values(), *wholes]
 
 
-def _match_groups(pattern: re.Pattern[str], names: list[str]) -> list[str]:
-    matches = [pattern.search(os.path.basename(name)) or pattern.search(name) for name in names]
-    groups = [(match[1] or "") if match else "" for match in matches]
+def _place(entry: Entry) -> tuple[object, ...]:
+    return (entry.name,) if isnan(entry.start_s) else (entry.name, entry.start_s, entry.end_s)
+
+
+def _match_groups(pattern: re.Pattern[str], names: pd.Series) -> dict[str, str]:
+    matches = {n: pattern.search(os.path.basename(n)) or pattern.search(n) for n in names.unique()}
+    groups = {name: (match[1] or "") if match else "" for name, match in matches.items()}
     refuse_all(
         f"the group pattern {pattern.pattern} does not match these names:",
-        [name for name, group in zip(names, groups, strict=True) if not group],
+        [name for name, group in groups.items() if not group],
     )
     return groups

@@ -1,106 +1,114 @@
-"""Raven selection tables and Audacity label files, kept beside their recordings."""
+"""Annotation files, from Raven, Audacity and the like, and the recordings that they belong to."""
 
+import os
 import re
-from collections import defaultdict
-from math import isnan
+from collections.abc import Iterator
 from pathlib import Path
 
-from earmark.annotations.labels import BACKGROUND
-from earmark.annotations.listing import Entry
-from earmark.annotations.sheets import (
-    SEPARATORS,
-    TIME,
-    Row,
-    as_rows,
-    parse_sheet,
-    read_text,
-    split_lines,
+from earmark.annotations import audacity, raven
+from earmark.annotations.columns import BAND, TIMES, read_labels
+from earmark.annotations.inventory import Inventory, folded
+from earmark.annotations.listing import NO_CALL, Entry
+from earmark.annotations.sheets import Row, Sheet, positions, read_text
+from earmark.errors import EarmarkError, refuse_all
+
+# What follows the recording's name. A bare number does not: `night_2.txt` is for `night_2.wav`.
+_ENDING = re.compile(
+    r"\.[^\W\d]|[ _-]+(labels?|annotations?|selections?|table|raven|audacity|birdnet)(?![a-z])"
 )
-from earmark.corpus.files import is_audio
-from earmark.errors import EarmarkError
-
-RAVEN_COLUMNS = {
-    "selection": ("selection",),
-    "start": ("begin time (s)", "begin time"),
-    "end": ("end time (s)", "end time"),
-    "offset": ("file offset (s)",),
-    "label": (
-        "annotation",
-        "species",
-        "common name",
-        "label",
-        "class",
-        "call type",
-        "species code",
-    ),
-}
-_SIDECAR = re.compile(r"(.+?)(\.table\.\d+)?(\.selections)?\.txt", re.I)
+_PLAIN_ENDING = re.compile(r"(\.table\.\d+)?(\.selections)?\.txt$")
 
 
-def annotated_entries(root: Path, files: list[Path]) -> list[Entry]:
-    """The annotations of every recording that has a file of them. Empty if none has any."""
-    sidecars = defaultdict(list)
-    for path in files:
-        if match := _SIDECAR.fullmatch(path.name):
-            sidecars[path.parent, match[1].lower()].append(path)
-    entries, unannotated = [], []
-    for path in filter(is_audio, files):
-        name = path.relative_to(root).as_posix()
-        beside = sidecars[path.parent, path.stem.lower()] + sidecars[path.parent, path.name.lower()]
-        tables = [rows for rows in map(read_annotations, beside) if rows is not None]
-        if not tables:
-            unannotated.append(name)
-            continue
-        rows = [row for table in tables for row in table]
-        entries += [Entry(name, path, r.label(), "", "", *r.times(), origin=r.origin) for r in rows]
-        if not rows:
-            entries.append(Entry(name, path, BACKGROUND))
-    if all(isnan(entry.start_s) for entry in entries):
+def find_annotations(name: str, text: str) -> Sheet | None:
+    """A file's selections or labels, whatever its name. None for other text, such as notes."""
+    return raven.find_table(name, text) or audacity.find_labels(name, text)
+
+
+def blank_entries(path: Path, inventory: Inventory) -> list[Entry]:
+    """An empty file beside a recording says that it holds none of the classes."""
+    name = inventory.short_name(path)
+    stem = _PLAIN_ENDING.sub("", folded(name))
+    names = [n for n in inventory.ending_in(stem) if os.path.dirname(n) == os.path.dirname(name)]
+    return [Entry(n, inventory.path_of(n), "", origin=name) for n in names]
+
+
+def annotation_entries(path: Path, inventory: Inventory, columns: tuple[str, ...]) -> list[Entry]:
+    """A file's annotations. There are none if it belongs to no recording in the folder."""
+    name = inventory.short_name(path)
+    text = read_text(path)
+    table = raven.find_table(name, text)
+    if not (sheet := table or audacity.find_labels(name, text)):
         return []
-    if unannotated:
-        raise EarmarkError(
-            f"{root}: some recordings have a Raven or Audacity file and these have none: "
-            f"{', '.join(unannotated)}. Annotate them or move them out; an empty .txt file beside "
-            "one marks it as all background."
-        )
+    namesakes = _namesakes(name, inventory)
+    if not (namesakes or positions(sheet.header, raven.FILES["file"])):
+        return []
+    if not sheet.lines:
+        return [Entry(n, inventory.path_of(n), "", origin=name) for n in namesakes]
+    places = sheet.places(TIMES | BAND | raven.FILES)
+    rows = list(sheet.rows(places))
+    if not (recordings := _recordings(rows, path.parent, namesakes, inventory)):
+        return []
+    labels, _ = read_labels(sheet, raven.LABELS, columns if table else ())
+    entries = [
+        entry
+        for row, found in zip(rows, labels, strict=True)
+        for recording in recordings[row.cells.get("file", "")]
+        for entry in _entries(row, found, recording, inventory.path_of(recording))
+    ]
+    if len(recordings) > 1 and "offset" not in places:
+        return raven.without_offsets(name, entries, inventory)
     return entries
 
 
-def read_annotations(path: Path) -> list[Row] | None:
-    """The selections or labels in a file; None if it is some other text, such as notes."""
-    text = read_text(path)
-    rows = parse_sheet(path, text, RAVEN_COLUMNS, ("start", "end"))
-    return _audacity(path, text) if rows is None else _raven(rows)
+def _entries(row: Row, labels: list[str], name: str, path: Path) -> Iterator[Entry]:
+    for label in labels or [""]:
+        if label.casefold() == NO_CALL:
+            yield Entry(name, path, "", origin=row.origin)
+        else:
+            times, band = raven.times_in_file(row), row.band()
+            yield Entry(name, path, label, "", "", *times, *band, origin=row.origin)
 
 
-def _raven(rows: list[Row]) -> list[Row]:
-    """Each selection once: Raven writes a row for each view of it, and may label just one."""
-    selections: dict[object, Row] = {}
-    for row in rows:
-        key = row.cells.get("selection"), row.times()
-        if "offset" in row.cells and row.cells["offset"] != row.cells["start"]:
-            offset = Row(row.origin, row.cells | {"start": row.cells["offset"]}, row.separator)
-            if abs(offset.times()[0] - row.times()[0]) > 0.01:
-                raise row.error("the table spans several sound files; save one for each file")
-        if not row.cells.get("selection"):
-            key = row.cells.get("label"), row.times()
-        if key not in selections or not selections[key].cells.get("label"):
-            selections[key] = row
-    return list(selections.values())
+def _namesakes(name: str, inventory: Inventory) -> list[str]:
+    """The recordings that a file is named after: beside it, or else the only one so named."""
+    folder, base = os.path.split(name)
+    base = folded(base)
+    stems = [base[: match.start()] for match in _ENDING.finditer(base)][::-1]
+    for stem in stems:
+        found = inventory.ending_in(os.path.join(folder, stem))
+        if beside := [n for n in found if os.path.dirname(n) == folder]:
+            return beside
+    if folder in inventory.folders:
+        return []  # Its own recording is gone, and one of that name elsewhere is another.
+    for stem in stems:
+        # A folder of annotations may repeat the subfolders of the audio.
+        parts = [*Path(folder).parts, stem]
+        for start in range(len(parts)):
+            if len(found := inventory.ending_in("/".join(parts[start:]))) == 1:
+                return found
+    return []
 
 
-def _audacity(path: Path, text: str) -> list[Row] | None:
-    for separator in SEPARATORS:
-        # A line that starts with a backslash gives the frequencies of the label above it.
-        lines = [line for line in split_lines(path, text, separator) if line[1][0] != "\\"]
-        numbers = [sum(bool(TIME.fullmatch(cell)) for cell in cells[:2]) for _, cells in lines]
-        # Notes may hold a pair of numbers too, such as a position; labels come in threes.
-        if any(
-            n == 2 and (len(c) > 2 or separator == "\t")
-            for n, (_, c) in zip(numbers, lines, strict=True)
-        ):
-            title = next(i for i, count in enumerate(numbers) if count)
-            header = ["start", "end", "label"]
-            places = {name: [i] for i, name in enumerate(header)}
-            return as_rows(path, header, places, lines[title:], separator)
-    return None if text.strip() else []
+def _recordings(
+    rows: list[Row], folder: Path, namesakes: list[str], inventory: Inventory
+) -> dict[str, list[str]]:
+    """The recordings for each value of Begin File; nothing if the folder has none of them."""
+    first_rows = {row.cells.get("file", ""): row for row in reversed(rows)}
+    found, problems = {}, []
+    for written, row in first_rows.items():
+        try:
+            found[written] = [inventory.find(written, [folder, inventory.root])]
+        except EarmarkError as error:
+            base = written.replace("\\", "/").rpartition("/")[2]
+            if (beside := inventory.name_of(folder / base)) in inventory.recordings:
+                found[written] = [beside]
+            else:
+                problems.append(f"{row.origin}: {error}")
+    if len(first_rows) == 1 and namesakes:
+        # The recording may have been renamed, converted or copied since it was annotated.
+        name = next(iter(found.values()), [""])[0]
+        if name not in inventory.recordings:
+            return dict.fromkeys(first_rows, namesakes)
+    if found:
+        refuse_all("these selections have no recording:", problems[::-1])
+    return found
