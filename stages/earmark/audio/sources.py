@@ -1,15 +1,16 @@
 """Sound from any source (a file, a pipe, an array, or blocks as they come) as mono samples."""
 
-import itertools
+import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
-from earmark.audio import decode
-from earmark.audio.decode import Recording
-from earmark.errors import EarmarkError
+from earmark.audio.decode import BLOCK_SAMPLES, Recording, check_length, check_samples
+from earmark.audio.mixing import as_float, to_mono
+from earmark.audio.pipes import is_pipe
+from earmark.errors import EarmarkError, tell
 
 Audio = str | os.PathLike[str] | Recording | np.ndarray | Iterator[np.ndarray]
 MAX_CHANNELS = 64
@@ -19,23 +20,29 @@ def mono_blocks(audio: Audio, sample_rate: float | None = None, *, to: int) -> I
     """Blocks of mono float32 samples at the rate `to`, in flat memory.
 
     `sample_rate` is that of an array or of an iterator's blocks. The path `-` is standard input.
+    Damage in a path is told on stderr; a `Recording` keeps its notes for the caller.
     """
     if isinstance(audio, str | os.PathLike):
-        audio = Recording(Path(audio))
+        return _telling_damage(Recording(Path(audio)), to)
     if isinstance(audio, Recording):
         return audio.stream(to)
-    return decode.resample(decode.downmix(_channel_blocks(audio)), _checked_rate(sample_rate), to)
+    return to_mono(_channel_blocks(audio), _checked_rate(sample_rate), to)
 
 
 def mono_clip(audio: Audio, sample_rate: float | None = None, *, to: int) -> np.ndarray:
     """The whole sound as one array, which is refused past the limit for a clip."""
     if isinstance(audio, str | os.PathLike):
-        audio = Recording(Path(audio))
+        recording = Recording(Path(audio))
+        wave = recording.read(to)
+        tell_damage(audio, recording.damage)
+        return wave
     if isinstance(audio, Recording):
         return audio.read(to)
-    wave = np.concatenate(list(mono_blocks(audio, sample_rate, to=to)))
-    decode.check_length(len(wave) / to, "audio")
-    return wave
+    blocks, length = [], 0
+    for block in to_mono(_channel_blocks(audio), _checked_rate(sample_rate), to, look_ahead=True):
+        blocks.append(block)
+        check_length((length := length + len(block)) / to, "audio")
+    return np.concatenate(blocks)
 
 
 def is_live(audio: Audio) -> bool:
@@ -43,31 +50,56 @@ def is_live(audio: Audio) -> bool:
     if isinstance(audio, Recording):
         audio = audio.path
     if isinstance(audio, str | os.PathLike):
-        return str(audio) == "-" or Path(audio).is_fifo()
+        return is_pipe(Path(audio))
     return isinstance(audio, Iterator)
 
 
+def tell_damage(path: object, notes: Iterable[str]) -> None:
+    for note in notes:
+        tell(f"warning: {path}: {note}")
+
+
+def _telling_damage(recording: Recording, sample_rate: int) -> Iterator[np.ndarray]:
+    told = 0
+    for block in recording.stream(sample_rate):
+        tell_damage(recording.path, recording.damage[told:])
+        told = len(recording.damage)
+        yield block
+    tell_damage(recording.path, recording.damage[told:])
+
+
 def _checked_rate(sample_rate: float | None) -> float:
-    if not sample_rate or not sample_rate > 0:
+    if not sample_rate or not 0 < sample_rate < math.inf:
         raise EarmarkError("sample_rate: an array of samples needs its rate, in hertz")
     return sample_rate
 
 
 def _channel_blocks(audio: np.ndarray | Iterator[np.ndarray]) -> Iterator[np.ndarray]:
-    for samples in map(
-        np.asarray, audio if isinstance(audio, Iterator) else itertools.repeat(audio, 1)
-    ):
+    """Checked (channels, samples) blocks. The first shows which axis holds the channels."""
+    arrays = filter(np.size, map(np.asarray, audio if isinstance(audio, Iterator) else [audio]))
+    channels, channels_last = 0, False
+    for samples in arrays:
         known = samples.dtype.kind == "f" or samples.dtype in (np.uint8, np.int16, np.int32)
-        if not (known and samples.size and samples.ndim in (1, 2)):
+        if not known or samples.ndim not in (1, 2):
             raise EarmarkError(
-                "audio: should be a non-empty array of floats, int16 or int32 with one or two "
-                f"axes, not {samples.dtype} of shape {samples.shape}"
+                "audio: should be an array of floats, int16 or int32 with one or two axes, "
+                f"not {samples.dtype} of shape {samples.shape}"
             )
-        block = np.atleast_2d(decode.as_float(samples))
-        block = block.T if len(block) > block.shape[1] else block
-        if len(block) > MAX_CHANNELS:
+        block = np.atleast_2d(samples)
+        if not channels:
+            channels, channels_last = min(block.shape), len(block) > block.shape[1]
+        if channels > MAX_CHANNELS:
             raise EarmarkError(
                 f"audio: shape {samples.shape} looks like a batch; pass one clip a call"
             )
-        decode.check_samples(block, "audio")
-        yield block
+        block = block.T if channels_last and samples.ndim == 2 else block
+        if len(block) != channels:
+            raise EarmarkError(
+                f"audio: a block of shape {samples.shape} follows blocks of {channels} channels"
+            )
+        for start in range(0, block.shape[1], BLOCK_SAMPLES):
+            part = as_float(block[:, start : start + BLOCK_SAMPLES])
+            check_samples(part, "audio")
+            yield part.copy()  # A sound card's driver fills the same buffer again.
+    if not channels:
+        raise EarmarkError("audio: should be a non-empty array, but has no samples")
