@@ -6,10 +6,11 @@ Usage: python stages/scan.py FOLDER
 import os
 from pathlib import Path
 
-from earmark.annotations.listing import LISTING_FILE
+from earmark.annotations.listing import LISTING_FILE, NOTES_FILE
 from earmark.annotations.scan import scan
 from earmark.core.folder import Folder
 from earmark.core.params import load_params
+from earmark.core.storage import write_text
 from earmark.core.tables import write_table
 from earmark.core.workspace import PARAMS, RAW
 from workspace import start
@@ -18,9 +19,10 @@ from workspace import start
 def main(name: str) -> None:
     folder = load_params(PARAMS).folder(name)
     here = folder.located(Path())
-    listing = scan(here)
+    listing, notes = scan(here)
     listing["path"] = [_portable(path, here, folder) for path in listing["path"]]
     write_table(RAW / name / LISTING_FILE, listing)
+    write_text(RAW / name / NOTES_FILE, "".join(f"{note}\n" for note in notes))
 
 
 def _portable(path: str, here: Folder, folder: Folder) -> str:
