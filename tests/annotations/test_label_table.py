@@ -50,6 +50,7 @@ def test_a_legacy_code_page_is_never_misread(scan, word, encoding):
         ("file,label,group\n1.wav,a,x\n2.wav,b,", "row 3: the group is empty"),
         ("file,label,fold\n1.wav,a,1\n1.wav,b,2", "row 3: the fold of 1.wav is '2', but '1'"),
         ("file,label\n1.wav,Dog\n2.wav,dog", "'Dog' and 'dog'"),
+        ("file,label\n1.wav,dog.\n2.wav,dog", "'dog' and 'dog.'"),
         ('file,label\n1.wav,a\n2.wav,b\n3.wav,"a, b"', "one class or several"),
         ("file,label,start,end\n1.wav,a,1,5,2,5", "row 2: has more cells"),
         ('file,label,start,end\n1.wav,a,"1,234",2000', "decimals or thousands"),
@@ -89,7 +90,7 @@ def test_a_table_with_no_label_column_is_blamed_and_not_the_folders(scan, audio,
         ("file,label,label\n1,owl,fox\n2,,fox\n3,,", ()),
         ("file,species 1,Species_2,note\n1,owl,fox,far\n2,fox,\n3", ()),
         ("file,primary_label,secondary_labels\n1,owl,['fox']\n2,fox,[]\n3,,[]", ()),
-        ("file,site,owl,fox,bat\n1,north,1,1,0\n2,north,0,1.0,0\n3,south,0,0,0", ()),
+        ("file,site,owl,fox,bat\n1,north,1E+00,1,0\n2,north,0,1.0,0.0e+00\n3,south,0,0,0", ()),
         ("file,owl,fox\n1,x,TRUE\n2,,TRUE\n3,,FALSE", ()),
         ("file,bird,mammal,label\n1,owl,fox,a\n2,,fox,b\n3,,,c", ("bird", "mammal")),
         ("file,owl,fox,checked\n1,1,1,1\n2,0,1,0\n3,0,0,1", ("owl", "fox")),
@@ -119,6 +120,12 @@ def test_with_one_label_a_file_an_empty_one_is_unlabelled(scan):
 def test_tables_of_times(scan, table):
     found = scan(AUDIO | {"t.csv": table}, TIMED)
     assert found == [["1.wav", "a", 1.25, 62.5], ["2.wav", "", None, None]]
+
+
+@pytest.mark.parametrize("start", ["1,234.5", "1.234,5", "1\xa0234,5", "1234.5 s", "20:34.5"])
+def test_numbers_as_spreadsheets_show_them(scan, start):
+    table = f"file;label;start;end;low freq\n1;a;{start};2000;4 000 Hz"
+    assert scan(AUDIO | {"t.csv": table}, ["start_s", "low_hz"]) == [[1234.5, 4000]]
 
 
 @pytest.mark.parametrize("times", [("2", "3.5"), ("0:02", "0:03.5"), ("00:00:02", "00:00:03.5")])

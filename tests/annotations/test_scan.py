@@ -12,6 +12,7 @@ def test_clutter_is_ignored(scan):
     files |= {
         "a/1.txt": "heard at dawn\n51.5, 0.12",
         "b/2.txt": "",
+        "labels.csv": "index,name\n0,a\n1,b",
         "b/binary.txt": bytes(range(256)),
         "out.csv": "path,label,probability\na/1.wav,b,1",
         "sites.csv": 'file,site,height\na/1.wav,"north,2,3,4',

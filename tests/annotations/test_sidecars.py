@@ -60,6 +60,14 @@ def test_annotations_of_a_missing_recording_are_named_and_go_to_no_other(scan):
     assert "not used: 3 (x/a.2.txt, x/a_2.txt, y/a.txt)" in scan.notes
 
 
+def test_detections_saved_in_the_folder_are_not_taken_for_labels(scan):
+    raven.write(table := io.StringIO(), [Span(1, 2, "owl", 0.9)], 8000)
+    files = {"owl/a.wav": "", "found/a.Table.1.selections.txt": table.getvalue()}
+    assert scan(files, TIMED) == [["owl/a.wav", "owl", None, None]]
+    assert "not used: 1 (found/a.Table.1.selections.txt)" in scan.notes
+    assert scan({"owl/a.TXT": table.getvalue()}, TIMED) == [["owl/a.wav", "owl", 1, 2]]
+
+
 def test_two_tables_for_one_recording_are_joined(scan):
     files = {
         "a.wav": "",
@@ -99,7 +107,7 @@ def test_a_table_over_several_files_with_offsets(scan):
         ["y/a.wav", "fox", 1.5, 3],
         ["y/b.wav", "", None, None],
     ]
-    with pytest.raises(EarmarkError, match=r"all\.txt, row 3: there is no file"):
+    with pytest.raises(EarmarkError, match=r"all\.txt, row 3: .* names no one recording"):
         scan({"all.txt": table.replace(r"y\a", r"z\a")})
 
 

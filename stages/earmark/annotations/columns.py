@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection
 from functools import lru_cache
 
-from earmark.annotations.sheets import Sheet, check_text, plain
+from earmark.annotations.sheets import Sheet, check_text, plain, positions
 from earmark.core.cells import restore
 from earmark.errors import EarmarkError
 
@@ -24,8 +24,8 @@ BAND = {
     "low": ("low freq (hz)", "low freq", "low hz", "low frequency (hz)", "low frequency"),
     "high": ("high freq (hz)", "high freq", "high hz", "high frequency (hz)", "high frequency"),
 }
-_FLAGS = dict.fromkeys(["1", "1.0", "1,0", "true", "yes", "y", "x"], True)
-_FLAGS |= dict.fromkeys(["0", "0.0", "0,0", "false", "no", "n", ""], False)
+_YES = re.compile(r"1([.,]0*)?(e\+?0+)?|true|yes|y|x", re.I)
+_FLAG = re.compile(rf"{_YES.pattern}|0([.,]0*)?(e\+?0+)?|false|no|n|", re.I)
 _RANK = "(primary|secondary|main|first|second|third|other|extra|additional)?"
 
 
@@ -49,17 +49,13 @@ def read_labels(
     """Each line's labels, and the columns they came from: the `named` ones, or else an alias's."""
     places = [i for name in named for i in _named(sheet, name)] or _by_alias(sheet, aliases)
     if not places:
-        raise no_label_column(sheet, aliases)
+        raise EarmarkError(
+            f"{sheet.name}: has no label column ({', '.join(aliases[:3])}) among "
+            f"{_listed(sheet)}. Rename the one with the labels, or name it with --label-column"
+        )
     # A lone 0/1 column holds two classes. Among several, each is a class of its own.
     flags = [i for i in places if len(places) > 1 and _flag_share(sheet, i) > 0.5]
     return labels_in(sheet, places, flags), places
-
-
-def no_label_column(sheet: Sheet, aliases: tuple[str, ...]) -> EarmarkError:
-    return EarmarkError(
-        f"{sheet.name}: has no label column ({', '.join(aliases[:3])}) among "
-        f"{_listed(sheet)}. Rename the one with the labels, or name it with --label-column"
-    )
 
 
 def class_columns(sheet: Sheet, known: Collection[int]) -> list[int]:
@@ -87,7 +83,7 @@ def labels_in(sheet: Sheet, places: list[int], flags: list[int]) -> list[list[st
 
 def _named(sheet: Sheet, name: str) -> list[int]:
     places = [i for i, cell in enumerate(sheet.header) if cell == name]
-    if places := places or [i for i, c in enumerate(sheet.header) if plain(c) == plain(name) != ""]:
+    if places := places or positions(sheet.header, (name,)):
         return places
     check_text(sheet.name, "".join(sheet.header))
     raise EarmarkError(f"{sheet.name}: --label-column {name!r} is not among {_listed(sheet)}")
@@ -107,13 +103,13 @@ def _listed(sheet: Sheet) -> str:
 
 def _flag_share(sheet: Sheet, place: int) -> float:
     counts = Counter(filter(None, sheet.column(place)))
-    return sum(n for cell, n in counts.items() if cell.lower() in _FLAGS) / max(counts.total(), 1)
+    return sum(n for cell, n in counts.items() if _FLAG.fullmatch(cell)) / max(counts.total(), 1)
 
 
 def _flagged(origin: str, name: str, cell: str) -> str:
-    if cell.lower() not in _FLAGS:
+    if not _FLAG.fullmatch(cell):
         raise EarmarkError(f"{origin}: the class column {name!r} should hold 0 or 1, not {cell!r}")
-    return name if _FLAGS[cell.lower()] else ""
+    return name if _YES.fullmatch(cell) else ""
 
 
 def _split(cell: str) -> list[str]:

@@ -51,6 +51,8 @@ class Inventory:
 
     def find(self, written: str, folders: list[Path]) -> str:
         """The recording that a label file calls `written`, from any of the folders."""
+        if not written:
+            raise EarmarkError("names no file")
         written = os.path.normpath(written.replace("\\", "/"))
         if folders[0] == self.root and written in self.recordings:
             return written

@@ -14,10 +14,11 @@ from earmark.annotations.label_table import (
     table_entries,
 )
 from earmark.annotations.listing import Entry, check_size
-from earmark.annotations.notes import counted
+from earmark.annotations.notes import counted, named
 from earmark.annotations.sheets import read_text
 from earmark.annotations.sidecars import annotation_entries, blank_entries, find_annotations
 from earmark.core.folder import Folder
+from earmark.corpus.files import AUDIO_SUFFIXES
 from earmark.errors import EarmarkError
 
 _HEAD_BYTES = 2**16
@@ -26,7 +27,7 @@ _NAMED_FOR_LABELS = re.compile(r"(labels?|annotations?|tags)\.[ct]sv", re.I)
 
 @dataclass
 class _Files:
-    tables: list[Path] = field(default_factory=list)  # With a file column.
+    tables: list[Path] = field(default_factory=list)  # Those that list recordings.
     annotations: list[Path] = field(default_factory=list)
     predictions: list[Path] = field(default_factory=list)
     blanks: list[Path] = field(default_factory=list)
@@ -45,16 +46,18 @@ def label_file_entries(
     unused = [path for path in files.tables if path != table] + files.predictions
     annotated = False
     for path in files.annotations:
-        found = annotation_entries(path, inventory, () if table else folder.label_columns)
-        if not found and path == folder.labels:
+        if found := annotation_entries(path, inventory, () if table else folder.label_columns):
+            annotated = True
+            entries += found
+            check_size(annotations=len(entries) // 2)  # Raven writes a row for each view.
+        elif path == folder.labels:
             raise EarmarkError(f"{path}: belongs to no recording in {inventory.root}")
-        entries += found
-        check_size(annotations=len(entries))
-        annotated |= bool(found)
-        unused += [] if found else [path]
+        else:
+            unused.append(path)
     if not (table or annotated) and files.tables and loose_files(inventory):
         # Nothing else gives labels, so a table was meant to: say what it lacks.
-        unused.remove(table := _likeliest(files.tables, inventory, folder.label_columns))
+        table = _only_label_table(files.tables, inventory, folder.label_columns) or files.tables[0]
+        unused.remove(table)
         entries = table_entries(table, inventory, folder.label_columns, notes)
     if annotated or any(not isnan(entry.start_s) for entry in entries):
         entries += [entry for path in files.blanks for entry in blank_entries(path, inventory)]
@@ -72,15 +75,19 @@ def _sort_files(folder: Folder, inventory: Inventory) -> _Files:
         table, annotations = find_table(name, head), find_annotations(name, head)
         if table and annotations and "Selection" in table.header:
             table = None  # Raven's, with a column of its user's named `file` or `recording`.
-        if not head.strip():
-            files.blanks.append(path)
-        elif (sheet := table or annotations) and holds_predictions(sheet) and path not in given:
+        if (sheet := table or annotations) and holds_predictions(sheet) and path not in given:
             files.predictions.append(path)
-        elif table or _NAMED_FOR_LABELS.fullmatch(name):
-            (files.annotations if annotations and not table else files.tables).append(path)
-        elif annotations:
+        elif annotations and not table:
             files.annotations.append(path)
+        elif path.suffix.lower() == ".txt" and not head.strip():
+            files.blanks.append(path)
+        elif table or (path.suffix.lower() != ".txt" and _names_audio(head)):
+            files.tables.append(path)
     return files
+
+
+def _names_audio(text: str) -> bool:
+    return not AUDIO_SUFFIXES.isdisjoint(re.findall(r"\.\w+", text.lower()))
 
 
 def _choose_table(
@@ -88,27 +95,19 @@ def _choose_table(
 ) -> Path | None:
     """The label table at the top of the folder, if there is one."""
     top = [p for p in tables if p.parent == inventory.root and p.suffix.lower() != ".txt"]
-    found = [path for path in top if _is_label_table(path, columns)]
-    if len(found) > 1:
-        raise _several(found, inventory)
     # One that is named for labels and has none is refused, lest the folders pass for classes.
-    return next(iter(found or [p for p in top if _NAMED_FOR_LABELS.fullmatch(p.name)]), None)
+    misfits = (path for path in top if _NAMED_FOR_LABELS.fullmatch(path.name))
+    return _only_label_table(top, inventory, columns) or next(misfits, None)
 
 
-def _likeliest(tables: list[Path], inventory: Inventory, columns: tuple[str, ...]) -> Path:
-    found = [path for path in tables if _is_label_table(path, columns)]
+def _only_label_table(
+    tables: list[Path], inventory: Inventory, columns: tuple[str, ...]
+) -> Path | None:
+    sheets = ((path, find_table(path.name, read_text(path), columns)) for path in tables)
+    found = [path for path, sheet in sheets if sheet and holds_labels(sheet, columns)]
     if len(found) > 1:
-        raise _several(found, inventory)
-    return (found or tables)[0]
-
-
-def _is_label_table(path: Path, columns: tuple[str, ...]) -> bool:
-    sheet = find_table(path.name, read_text(path), columns)
-    return bool(sheet and holds_labels(sheet, columns))
-
-
-def _several(tables: list[Path], inventory: Inventory) -> EarmarkError:
-    names = ", ".join(map(inventory.short_name, tables))
-    return EarmarkError(
-        f"{inventory.root}: holds several label tables ({names}); choose with --labels"
-    )
+        names = named(list(map(inventory.short_name, found)))
+        raise EarmarkError(
+            f"{inventory.root}: holds several label tables ({names}); choose with --labels"
+        )
+    return found[0] if found else None

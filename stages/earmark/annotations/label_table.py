@@ -30,9 +30,13 @@ from earmark.annotations.sheets import (
 from earmark.corpus.split_names import fold_of
 from earmark.errors import EarmarkError, refuse_all
 
-FILE = ("path", "file", "file path", "file name", "audio file", "audio", "recording", "clip")
+FILE = (
+    *("path", "file", "file path", "file name", "audio file", "audio", "recording", "clip"),
+    *("audio path", "audio file name", "sound file", "sound files", "wav file", "fname"),
+)
 LABELS = ("label", "class", "category", "class name", "species", "annotation", "common name", "tag")
 _COLUMNS = {"file": FILE, "group": ("group", "group id"), "fold": ("fold", "split")} | TIMES | BAND
+_KNOWN = tuple(name for names in _COLUMNS.values() for name in names)
 _CLOCK = re.compile(r"([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d)?")
 _OTHER_UNIT = re.compile(
     r"(start|begin|onset|end|stop|offset)(time)?(ms|msec|millis\w*|samples?|frames?|min|minutes)"
@@ -51,7 +55,7 @@ def holds_labels(sheet: Sheet, columns: tuple[str, ...]) -> bool:
     if _names_labels(sheet.header, columns):
         return True
     try:
-        return bool(class_columns(sheet, positions(sheet.header, sum(_COLUMNS.values(), ()))))
+        return bool(class_columns(sheet, positions(sheet.header, _KNOWN)))
     except EarmarkError:  # Some other table, which need not be well formed.
         return False
 
@@ -92,11 +96,13 @@ def table_entries(
     if not ("start" in places or several or len(labelled) > len(dict(labelled))):
         # With one label a file, an empty cell is one that nobody has filled in yet.
         entries = [entry for entry in entries if entry.label]
-    for entry in entries:
-        for column in {"group", "fold"} & set(places):
-            if not getattr(entry, column):
-                problems.append(f"{entry.origin}: the {column} is empty")
-    refuse_all(f"{len(problems)} of the rows cannot be used:", sorted(problems))
+    empty = dict.fromkeys(
+        f"{entry.origin}: the {column} is empty"
+        for entry in entries
+        for column in ("group", "fold")
+        if column in places and not getattr(entry, column)
+    )
+    refuse_all("these labelled rows lack what the others have:", list(empty))
     return entries
 
 
@@ -116,20 +122,23 @@ def _labels(
 ) -> tuple[list[list[str]], bool]:
     """Each line's labels, and whether the columns are laid out for several."""
     families = label_places(sheet.header, LABELS)
-    known = positions(sheet.header, sum(_COLUMNS.values(), ()))
+    known = positions(sheet.header, _KNOWN)
     if not (columns or families) and (flags := class_columns(sheet, known)):
-        names = named([sheet.header[place] for place in flags])
-        notes.append(f"{sheet.name}: each 0/1 column is read as a class ({names}).")
+        _note_columns(sheet, flags, set(range(len(sheet.header))) - set(known), notes)
         return labels_in(sheet, flags, flags), True
     labels, places = read_labels(sheet, LABELS, columns)
-    others = {i for family in families for i in family if sheet.is_filled(i)} - set(places)
-    if others and not columns:
-        used, unused = (named([sheet.header[i] for i in which]) for which in (places, others))
+    if not columns:
+        _note_columns(sheet, places, {place for family in families for place in family}, notes)
+    return labels, len(places) > 1
+
+
+def _note_columns(sheet: Sheet, used: list[int], candidates: set[int], notes: list[str]) -> None:
+    if unused := list(filter(sheet.is_filled, candidates - set(used))):
+        read, left = (named([sheet.header[i] for i in places]) for places in (used, unused))
         notes.append(
-            f"{sheet.name}: the labels are read from {used}, and not from {unused}; "
+            f"{sheet.name}: the labels are read from {read}, and not from {left}; "
             "--label-column chooses."
         )
-    return labels, len(places) > 1
 
 
 def _drop_false_times(sheet: Sheet, places: dict[str, int], notes: list[str]) -> dict[str, int]:
@@ -178,9 +187,7 @@ def _are_times_of_day(sheet: Sheet, name: str, times: set[str], has_length: bool
 
 def _find(row: Row, inventory: Inventory, folders: list[Path]) -> str:
     try:
-        if not row.cells.get("file"):
-            raise EarmarkError("names no file")
-        return inventory.find(row.cells["file"], folders)
+        return inventory.find(row.cells.get("file", ""), folders)
     except EarmarkError as error:
         raise row.error(str(error)) from None
 

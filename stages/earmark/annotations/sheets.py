@@ -21,6 +21,9 @@ SEPARATORS = "\t;,|"
 NUMBER = re.compile(r"\+?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,2})?")
 TIME = re.compile(rf"(\d+:){{0,2}}{NUMBER.pattern}")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+# Marks between thousands, where the decimal mark or a space leaves no doubt.
+_GROUPED = re.compile(r"\d{1,3}((,\d{3})+\.\d+|(\.\d{3})+,\d+|(\s\d{3})+([.,]\d+)?)")
+_UNITS = {TIME: re.compile(r"\s*(s|secs?)$"), NUMBER: re.compile(r"\s*Hz$", re.I)}
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _UNDECODED = re.compile("[\ufffd\0]")
 _HEADER_WITHIN = 50
@@ -69,12 +72,18 @@ class Row(NamedTuple):
         text = self.cells.get(column, "")
         if self.separator == "," and _THOUSANDS.fullmatch(text):
             raise self.error(f"the comma in {text!r} may mark decimals or thousands: use a point")
-        if not form.fullmatch(text):
-            raise self.error(f"the {column} {rule}, not {text!r}")
+        if not (form.fullmatch(text) or form.fullmatch(text := _bare(text, _UNITS[form]))):
+            raise self.error(f"the {column} {rule}, not {self.cells.get(column, '')!r}")
         total = 0.0
         for part in text.replace(",", ".").split(":"):
             total = 60 * total + float(part)
         return total
+
+
+def _bare(number: str, unit: re.Pattern[str]) -> str:
+    """A number without its unit, and without marks between its thousands."""
+    number = unit.sub("", number)
+    return re.sub(r"\s|[.,](?=.*[.,])", "", number) if _GROUPED.fullmatch(number) else number
 
 
 @dataclass
@@ -189,9 +198,9 @@ def split_lines(name: str, text: str, separator: str, *, quoted: bool = True) ->
                 for line in cell.splitlines()[1:]
             ):
                 raise _open_quote(f"{name}, row {last + 1}")
-            last = reader.line_num
+            number, last = last + 1, reader.line_num
             if any(stripped := [cell.strip() for cell in cells]):
-                yield last, stripped
+                yield number, stripped
     except csv.Error:  # The only one that can arise is a cell beyond the module's size limit.
         raise _open_quote(f"{name}, row {last + 1}") from None
 
@@ -202,10 +211,16 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
-def positions(header: list[str], aliases: Iterable[str]) -> list[int]:
+def positions(header: list[str], aliases: tuple[str, ...]) -> list[int]:
     """Where the header has any of the names, in the order of the names."""
-    names = list(map(plain, header))
-    return [i for alias in map(plain, aliases) for i, name in enumerate(names) if name == alias]
+    ranks = _ranks(aliases)
+    found = [i for i, name in enumerate(header) if plain(name) in ranks]
+    return sorted(found, key=lambda i: ranks[plain(header[i])])
+
+
+@lru_cache
+def _ranks(aliases: tuple[str, ...]) -> dict[str, int]:
+    return {plain(alias): rank for rank, alias in enumerate(aliases) if plain(alias)}
 
 
 def write_rows(file: TextIO, rows: Iterable[Iterable[object]], separator: str = ",") -> None:

@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
+from contextlib import suppress
+from pathlib import Path, PureWindowsPath
 
 from earmark.annotations import audacity, raven
 from earmark.annotations.columns import BAND, TIMES, read_labels
@@ -16,6 +17,7 @@ from earmark.errors import EarmarkError, refuse_all
 _ENDING = re.compile(
     r"\.[^\W\d]|[ _-]+(labels?|annotations?|selections?|table|raven|audacity|birdnet)(?![a-z])"
 )
+_SCORES = {"probability": ("probability",)}
 _PLAIN_ENDING = re.compile(r"(\.table\.\d+)?(\.selections)?\.txt$")
 
 
@@ -45,6 +47,8 @@ def annotation_entries(path: Path, inventory: Inventory, columns: tuple[str, ...
     if not sheet.lines:
         return [Entry(n, inventory.path_of(n), "", origin=name) for n in namesakes]
     places = sheet.places(TIMES | BAND | raven.FILES)
+    if os.path.dirname(name) not in inventory.folders and sheet.places(_SCORES):
+        return []  # What `detect --out` wrote is no label until someone puts it beside the audio.
     rows = list(sheet.rows(places))
     if not (recordings := _recordings(rows, path.parent, namesakes, inventory)):
         return []
@@ -96,19 +100,21 @@ def _recordings(
     first_rows = {row.cells.get("file", ""): row for row in reversed(rows)}
     found, problems = {}, []
     for written, row in first_rows.items():
-        try:
-            found[written] = [inventory.find(written, [folder, inventory.root])]
-        except EarmarkError as error:
-            base = written.replace("\\", "/").rpartition("/")[2]
-            if (beside := inventory.name_of(folder / base)) in inventory.recordings:
-                found[written] = [beside]
-            else:
-                problems.append(f"{row.origin}: {error}")
-    if len(first_rows) == 1 and namesakes:
-        # The recording may have been renamed, converted or copied since it was annotated.
-        name = next(iter(found.values()), [""])[0]
-        if name not in inventory.recordings:
-            return dict.fromkeys(first_rows, namesakes)
-    if found:
-        refuse_all("these selections have no recording:", problems[::-1])
+        if name := _begin_file(written, folder, inventory):
+            found[written] = [name]
+        else:
+            problems.append(f"{row.origin}: {written!r} names no one recording in the folder")
+    if not found:
+        # The recording may have been renamed or converted since it was annotated.
+        return dict.fromkeys(first_rows, namesakes) if len(first_rows) == 1 and namesakes else {}
+    refuse_all("these selections have no recording:", problems[::-1])
     return found
+
+
+def _begin_file(written: str, folder: Path, inventory: Inventory) -> str | None:
+    """The recording at a path, or else the one of that name beside the table."""
+    with suppress(EarmarkError):
+        if (name := inventory.find(written, [folder, inventory.root])) in inventory.recordings:
+            return name
+    beside = inventory.name_of(folder / PureWindowsPath(written).name)
+    return beside if beside in inventory.recordings else None

@@ -21,9 +21,10 @@ def tidy_labels(entries: list[Entry]) -> list[Entry]:
     classes = set(tidy.values())
     spellings = defaultdict(list)
     for label in sorted(classes):
-        spellings[label.casefold()].append(label)
+        spellings[unicodedata.normalize("NFKC", label).casefold().rstrip(".")].append(label)
     refuse_all(
-        "these labels differ only in letter case; spell them alike, or make them differ more:",
+        "these labels differ only in letter case, width or a final period; "
+        "spell them alike, or make them differ more:",
         [" and ".join(map(repr, found)) for found in spellings.values() if len(found) > 1],
     )
     refuse_all(
