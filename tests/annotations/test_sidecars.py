@@ -68,6 +68,17 @@ def test_detections_saved_in_the_folder_are_not_taken_for_labels(scan):
     assert scan({"owl/a.TXT": table.getvalue()}, TIMED) == [["owl/a.wav", "owl", 1, 2]]
 
 
+def test_files_kept_apart_do_not_add_to_those_beside_the_recordings(scan):
+    files = {"a.wav": "", "a.txt": "1\t2\towl", "found/a.txt": "3\t4\tfox"}
+    assert scan(files) == [["a.wav", "owl"]]
+    assert "not used: 1 (found/a.txt)" in scan.notes
+
+
+def test_selection_tables_joined_under_a_file_column_are_a_label_table(scan):
+    table = selections(["Species", "sound.files", "group"], (1, 2, "owl", "a.wav", "north"))
+    assert scan({"a.wav": "", "all.tsv": table}, ["label", "group"]) == [["owl", "north"]]
+
+
 def test_two_tables_for_one_recording_are_joined(scan):
     files = {
         "a.wav": "",

@@ -1,10 +1,12 @@
 """Tell a folder's label files by their content, and read them."""
 
+import os
 import re
 from dataclasses import dataclass, field
 from math import isnan
 from pathlib import Path
 
+from earmark.annotations import raven
 from earmark.annotations.class_folders import loose_files
 from earmark.annotations.inventory import Inventory
 from earmark.annotations.label_table import (
@@ -15,8 +17,13 @@ from earmark.annotations.label_table import (
 )
 from earmark.annotations.listing import Entry, check_size
 from earmark.annotations.notes import counted, named
-from earmark.annotations.sheets import read_text
-from earmark.annotations.sidecars import annotation_entries, blank_entries, find_annotations
+from earmark.annotations.sheets import Sheet, read_text
+from earmark.annotations.sidecars import (
+    annotation_entries,
+    blank_entries,
+    find_annotations,
+    namesakes_of,
+)
 from earmark.core.folder import Folder
 from earmark.corpus.files import AUDIO_SUFFIXES
 from earmark.errors import EarmarkError
@@ -29,6 +36,7 @@ _NAMED_FOR_LABELS = re.compile(r"(labels?|annotations?|tags)\.[ct]sv", re.I)
 class _Files:
     tables: list[Path] = field(default_factory=list)  # Those that list recordings.
     annotations: list[Path] = field(default_factory=list)
+    apart: list[Path] = field(default_factory=list)  # Annotations in a folder with no audio.
     predictions: list[Path] = field(default_factory=list)
     blanks: list[Path] = field(default_factory=list)
 
@@ -44,8 +52,10 @@ def label_file_entries(
         table = _choose_table(files.tables, inventory, folder.label_columns)
     entries = table_entries(table, inventory, folder.label_columns, notes) if table else []
     unused = [path for path in files.tables if path != table] + files.predictions
+    # Beside a folder's own annotations, those kept apart may be what `detect --out` wrote.
+    unused += files.apart if files.annotations else []
     annotated = False
-    for path in files.annotations:
+    for path in files.annotations or files.apart:
         if found := annotation_entries(path, inventory, () if table else folder.label_columns):
             annotated = True
             entries += found
@@ -73,17 +83,30 @@ def _sort_files(folder: Folder, inventory: Inventory) -> _Files:
     for path in dict.fromkeys([*inventory.texts.values(), *given]):
         name, head = inventory.short_name(path), read_text(path, _HEAD_BYTES)
         table, annotations = find_table(name, head), find_annotations(name, head)
-        if table and annotations and "Selection" in table.header:
-            table = None  # Raven's, with a column of its user's named `file` or `recording`.
-        if (sheet := table or annotations) and holds_predictions(sheet) and path not in given:
+        if annotations and (not table or _is_selection_table(annotations, inventory)):
+            beside = os.path.dirname(name) in inventory.folders
+            # Detections in Raven's format are opened beside their recordings to be corrected.
+            may_be_checked = "Selection" in annotations.header and beside
+            if path in given or raven.names_files(annotations):
+                files.annotations.append(path)
+            elif holds_predictions(annotations) and not may_be_checked:
+                files.predictions.append(path)
+            else:
+                (files.annotations if beside else files.apart).append(path)
+        elif table and holds_predictions(table) and path not in given:
             files.predictions.append(path)
-        elif annotations and not table:
-            files.annotations.append(path)
         elif path.suffix.lower() == ".txt" and not head.strip():
             files.blanks.append(path)
         elif table or (path.suffix.lower() != ".txt" and _names_audio(head)):
             files.tables.append(path)
     return files
+
+
+def _is_selection_table(sheet: Sheet, inventory: Inventory) -> bool:
+    """Whether a table is as Raven saved it, and not several joined under a file column."""
+    return "Selection" in sheet.header and bool(
+        raven.names_files(sheet) or namesakes_of(sheet.name, inventory)
+    )
 
 
 def _names_audio(text: str) -> bool:

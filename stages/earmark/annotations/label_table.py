@@ -63,8 +63,7 @@ def holds_labels(sheet: Sheet, columns: tuple[str, ...]) -> bool:
 def holds_predictions(sheet: Sheet) -> bool:
     """Whether Earmark or BirdNET wrote this table, and it was saved among the recordings."""
     names = set(map(plain, sheet.header))
-    is_raven = "selection" in names  # Those are opened in Raven to be corrected.
-    return not is_raven and ("probability" in names or {"confidence", "scientificname"} <= names)
+    return "probability" in names or {"confidence", "scientificname"} <= names
 
 
 def _names_labels(header: list[str], columns: tuple[str, ...]) -> bool:

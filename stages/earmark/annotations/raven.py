@@ -36,6 +36,11 @@ def _is_header(cells: list[str]) -> bool:
     )
 
 
+def names_files(sheet: Sheet) -> bool:
+    """Whether the table says which recording each selection is in."""
+    return bool(positions(sheet.header, FILES["file"]))
+
+
 def times_in_file(row: Row) -> tuple[float, float]:
     """A selection's times. Over several files Raven's clock runs on, but the offset starts anew."""
     start, end = row.times()

@@ -42,7 +42,7 @@ def scan(folder: Folder) -> Scan:
 def folder_entries(folder: Folder, notes: list[str] | None = None) -> list[Entry]:
     """The labels that a folder holds. What was left out or assumed is added to `notes`."""
     notes = [] if notes is None else notes
-    if not folder.labelled:
+    if not (folder.labelled or folder.labels):
         return []
     inventory = Inventory(folder.path)
     if not (inventory.recordings or folder.labels):

@@ -10,14 +10,13 @@ from earmark.annotations import audacity, raven
 from earmark.annotations.columns import BAND, TIMES, read_labels
 from earmark.annotations.inventory import Inventory, folded
 from earmark.annotations.listing import NO_CALL, Entry
-from earmark.annotations.sheets import Row, Sheet, positions, read_text
+from earmark.annotations.sheets import Row, Sheet, read_text
 from earmark.errors import EarmarkError, refuse_all
 
 # What follows the recording's name. A bare number does not: `night_2.txt` is for `night_2.wav`.
 _ENDING = re.compile(
     r"\.[^\W\d]|[ _-]+(labels?|annotations?|selections?|table|raven|audacity|birdnet)(?![a-z])"
 )
-_SCORES = {"probability": ("probability",)}
 _PLAIN_ENDING = re.compile(r"(\.table\.\d+)?(\.selections)?\.txt$")
 
 
@@ -41,14 +40,12 @@ def annotation_entries(path: Path, inventory: Inventory, columns: tuple[str, ...
     table = raven.find_table(name, text)
     if not (sheet := table or audacity.find_labels(name, text)):
         return []
-    namesakes = _namesakes(name, inventory)
-    if not (namesakes or positions(sheet.header, raven.FILES["file"])):
+    namesakes = namesakes_of(name, inventory)
+    if not (namesakes or raven.names_files(sheet)):
         return []
     if not sheet.lines:
         return [Entry(n, inventory.path_of(n), "", origin=name) for n in namesakes]
     places = sheet.places(TIMES | BAND | raven.FILES)
-    if os.path.dirname(name) not in inventory.folders and sheet.places(_SCORES):
-        return []  # What `detect --out` wrote is no label until someone puts it beside the audio.
     rows = list(sheet.rows(places))
     if not (recordings := _recordings(rows, path.parent, namesakes, inventory)):
         return []
@@ -73,7 +70,7 @@ def _entries(row: Row, labels: list[str], name: str, path: Path) -> Iterator[Ent
             yield Entry(name, path, label, "", "", *times, *band, origin=row.origin)
 
 
-def _namesakes(name: str, inventory: Inventory) -> list[str]:
+def namesakes_of(name: str, inventory: Inventory) -> list[str]:
     """The recordings that a file is named after: beside it, or else the only one so named."""
     folder, base = os.path.split(name)
     base = folded(base)
