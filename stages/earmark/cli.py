@@ -21,8 +21,8 @@ def main(argv: list[str] | None = None) -> None:
 def _train(a: argparse.Namespace) -> None:
     from earmark.project.train import train
 
-    recipes = a.recipe or []
-    print(train(a.audio, a.out, a.labels, a.group, recipes, skip_unreadable=a.skip_unreadable))
+    options = {"labels": a.labels, "group": a.group, "skip_unreadable": a.skip_unreadable}
+    print(train(a.audio, a.out, recipes=a.recipe or (), **options))
 
 
 def _predict(a: argparse.Namespace) -> None:

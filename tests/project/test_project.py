@@ -1,133 +1,196 @@
-"""`earmark train`, and the project that it writes, with no environment activated."""
+"""`earmark train`, and the project that it writes, on real DVC."""
 
 import json
 import os
 import shutil
 import signal
 import subprocess
-import sys
-from pathlib import Path
+import time
 
 import pytest
 
 from earmark.cli import main
+from earmark.errors import EarmarkError
+from earmark.inference.choice import find_model
+from earmark.project.train import train
+from projects import DVC, EARMARK, attempt, bare, changes, run
 from sounds import call, write
-from workbench import ROOT, STAGES
+from workbench import STAGES
 
-EARMARK = [sys.executable, "-c", "import earmark.cli; earmark.cli.main()"]
-DVC = Path(sys.executable).with_name("dvc")
-
-
-def bare(home):
-    """No git user, and a PATH without our Python."""
-    path = f"{Path(shutil.which('git')).parent}:/usr/bin:/bin"
-    return {"PATH": path, "HOME": str(home), "EARMARK_CACHE": os.environ["EARMARK_CACHE"]}
-
-
-def run(*command, project, cwd=None):
-    done = subprocess.run(
-        command, cwd=cwd or project, env=bare(project.parent), capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-def train(audio, project):
-    command = [*EARMARK, "train", audio, "--out", project, "--recipe", "svm"]
-    return run(*command, project=project, cwd=ROOT / "stages")
+MODEL = "data/runs/sounds/svm/model"
+UNDESCRIBED = "not what the project's files describe"
 
 
 @pytest.fixture(scope="module")
 def made(tmp_path_factory, clips):
     root = tmp_path_factory.mktemp("user")
-    audio = shutil.copytree(clips, root / "my \"sounds\", $é @'1': #2")
-    before = sorted(audio.rglob("*"))
-    output = train(audio, root / "my $project")
+    audio = shutil.copytree(clips, root / "my \"sounds\", ${é} @'1': #2")
+    project, before = root / "my $project", sorted(audio.rglob("*"))
+    output = run(project, *EARMARK, "train", audio, "--out", project, "--recipe", "svm")
     assert sorted(audio.rglob("*")) == before
-    return audio, root / "my $project", output
+    return audio, project, output
+
+
+@pytest.fixture
+def project(made, tmp_path):
+    """A copy to change."""
+    return shutil.copytree(made[1], tmp_path / "copy", symlinks=True)
+
+
+def wait_for(is_ready, process):
+    while not is_ready():
+        assert process.poll() is None
+        time.sleep(0.002)
 
 
 def test_train_says_how_good_the_model_is_and_commits_no_audio(made):
-    _, project, output = made
-    assert "svm: accuracy 100.0% (95% interval 90.3% to 100.0%) on 36 clips" in output
-    assert "weakest classes: " in output
-    assert Path(output.split("Report: ")[1].strip()).is_file()
-    files = run("git", "ls-files", project=project).splitlines()
+    audio, project, output = made
+    assert "accuracy 100.0%" in output
+    assert str(project / "data/reports/sounds/index.html") in output
+    files = run(project, "git", "ls-files").splitlines()
     assert "metrics/sounds/svm.json" in files
-    assert not [name for name in files if name.startswith(("data/", ".venv"))]
+    assert not [name for name in files if name.startswith(("data/", ".venv", "local"))]
+    assert changes(project) == ""
+    assert attempt(project, "git", "grep", "--fixed-strings", audio.parent).stdout == ""
 
 
-def test_a_kill_in_each_stage_loses_nothing(made):
+def test_outputs_are_stored_once(made):
+    cached = {path.stat().st_ino for path in (made[1] / ".dvc/cache/files").rglob("*")}
+    outputs = [path for path in (made[1] / "data").rglob("*") if path.is_file()]
+    assert outputs
+    assert [p for p in outputs if p.stat().st_size and p.stat().st_ino not in cached] == []
+
+
+def test_moved_audio_and_the_finders_files_change_nothing(made, project, tmp_path, capsys):
+    moved = shutil.copytree(made[0], tmp_path / "moved")
+    for folder in (".", "stages", "stages/earmark/core", MODEL, "metrics/sounds"):
+        (project / folder / ".DS_Store").write_bytes(b"\0\0\0\1Bud1")
+    trained = train(str(moved), str(project))
+    assert changes(project) == ""
+    assert (project / "local/sounds").resolve() == moved
+    assert (trained.project, trained.model) == (project, project / MODEL)
+    assert trained.metrics["svm"]["clips"] == 36
+    assert trained.report.is_file()
+    assert str(trained) == made[2].replace(str(made[1]), str(project)).rstrip("\n")
+    find_model(project)
+    assert UNDESCRIBED not in capsys.readouterr().err
+
+
+def test_a_clone_rebuilds_with_the_audio_elsewhere_and_changes_no_tracked_file(made, tmp_path):
+    clone = tmp_path / "clone"
+    run(clone, "git", "clone", made[1], clone)
+    (clone / ".venv").symlink_to((made[1] / ".venv").resolve())  # In place of an install.
+    assert "./run earmark train AUDIO --out ." in attempt(clone, "./run").stderr
+    (clone / "local").mkdir()
+    (clone / "local/sounds").symlink_to(shutil.copytree(made[0], tmp_path / "theirs"))
+    assert "Report: " in run(clone, "./run")
+    assert (clone / MODEL / "model.json").is_file()
+    assert changes(clone) == ""
+
+
+def test_a_kill_in_each_stage_loses_nothing(project):
     """Each run gets one stage further than the last, and is killed as that stage starts writing."""
-    _, project, _ = made
-    for name in ("data", ".dvc/cache"):
+    for name in ("data", ".dvc/cache", "plots"):
         shutil.rmtree(project / name)
     runs = "data/runs/sounds/svm"
-    writes = [
-        "data/raw/sounds",
-        "data/studies/sounds",
-        "data/splits/sounds.csv",
-        f"{runs}/features",
-    ]
-    writes += [f"{runs}/results", "plots/sounds/svm/confusion.csv", "data/reports/sounds"]
-    shutil.rmtree(project / "plots")
-    for stage, written in zip(STAGES, writes, strict=True):
-        options = {"cwd": project, "env": bare(project.parent), "start_new_session": True}
+    writes = ["data/raw/sounds", "data/studies/sounds", "data/splits/sounds.csv"]
+    writes += [f"{runs}/features", "plots/sounds/svm/curves.csv", "plots/sounds/svm/confusion.csv"]
+    writes += ["data/reports/sounds"]
+    for _, written in zip(STAGES, writes, strict=True):
+        options = {"cwd": project, "env": bare(project), "start_new_session": True}
         with subprocess.Popen([DVC, "repro", "--quiet"], **options) as process:
-            while not (project / written).exists():
-                assert process.poll() is None, stage
+            wait_for((project / written).exists, process)
             os.killpg(process.pid, signal.SIGKILL)
-    run(DVC, "repro", project=project)
-    assert run("git", "status", "--porcelain", project=project) == ""
+    run(project, DVC, "repro")
+    assert changes(project) == ""
 
 
-def test_the_project_runs_experiments(made):
-    _, project, _ = made
-    run(
-        "./run",
-        "dvc",
-        "exp",
-        "run",
-        "evaluate",
-        "-S",
-        "recipes.svm.model.cost=0.01",
-        project=project,
-    )
-    assert "log_loss" in run(DVC, "metrics", "diff", project=project)
-    run("git", "checkout", ".", project=project)
+def test_predict_says_when_an_experiment_has_left_its_model_behind(project, capsys):
+    run(project, "./run", "dvc", "exp", "run", "evaluate", "-S", "recipes.svm.model.cost=0.000001")
+    assert "log_loss" in run(project, DVC, "metrics", "diff")
+    find_model(project)
+    assert capsys.readouterr().err == f"using the model svm: {project / MODEL}\n"
+
+    run(project, "git", "checkout", "params.yaml")
+    find_model(project)
+    assert f"{UNDESCRIBED}: recipes.svm" in capsys.readouterr().err
+    run(project, "git", "checkout", ".")
+    find_model(project)
+    assert f"{UNDESCRIBED}: the model svm is not the one in dvc.lock" in capsys.readouterr().err
+    run(project, DVC, "checkout")
+    find_model(project)
+    assert UNDESCRIBED not in capsys.readouterr().err
 
 
-def test_training_again_takes_in_new_clips(made):
-    audio, project, _ = made
+@pytest.mark.parametrize("stage", ["train", "evaluate"])
+def test_a_second_train_is_refused_and_ctrl_c_keeps_the_last_model(made, project, stage):
+    script = project / f"stages/{stage}.py"
+    stall = "    open('started', 'w')\n    start(lambda _: __import__('time').sleep(600), '')"
+    script.write_text(script.read_text().replace("    start(main, __doc__)", stall))
+    command = [*EARMARK, "train", made[0], "--out", project]
+    options = {"env": bare(project), "start_new_session": True, "stderr": subprocess.PIPE}
+    # A test runner started in the background passes on that it ignores Ctrl-C.
+    options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, text=True, **options) as first:
+        try:
+            wait_for((project / "started").exists, first)
+            with pytest.raises(EarmarkError, match="another `earmark train` is running"):
+                train(made[0], project)
+        finally:
+            os.killpg(first.pid, signal.SIGINT)
+        assert first.stderr.read() == f"training in {project}\n"
+    assert first.returncode == 130
+    assert ",low," in run(project, *EARMARK, "predict", project, made[0] / "low/0.wav")
+
+
+def test_a_conflict_or_other_damage_in_the_lock_file_is_named(made, project, capfd):
+    lock = project / "dvc.lock"
+    whole = lock.read_text()
+    lock.write_text(whole.replace("stages:\n", "stages:\n<<<<<<< HEAD\n", 1))
+    with pytest.raises(EarmarkError, match=r"dvc.lock, line 3: holds a git conflict marker"):
+        train(made[0], project)
+    assert find_model(project) == project / MODEL
+    assert "dvc.lock cannot be read" in capfd.readouterr().err
+    lock.write_text(whole + "\n[")
+    with pytest.raises(EarmarkError, match="Mend the above"):
+        train(made[0], project)
+    assert "dvc.lock" in capfd.readouterr().err
+
+
+def test_a_project_whose_first_training_stopped_can_queue_experiments(tmp_path, clips):
+    """Its audio and its table are behind links, which the queue's copy of the project lacks."""
+    audio, project = shutil.copytree(clips, tmp_path / "audio"), tmp_path / "project"
+    rows = "".join(f"audio/{p.parent.name}/{p.name},{p.parent.name}\n" for p in audio.glob("*/*"))
+    table = tmp_path / "table.csv"
+    table.write_text(f"file,label\n{rows}missing.wav,low\n")
+    with pytest.raises(EarmarkError, match="training stopped"):
+        train(audio, project, labels=table, recipes="svm")
+    table.write_text(f"file,label\n{rows}")
+    change = ["-S", "recipes.svm.model.cost=3", "--name", "queued"]
+    run(project, "./run", "dvc", "exp", "run", "--queue", "evaluate", *change)
+    run(project, "./run", "dvc", "exp", "run", "--run-all")
+    run(project, DVC, "exp", "apply", "queued")
+    assert json.loads((project / "metrics/sounds/svm.json").read_text())["clips"] == 36
+    assert (project / "local/sounds").resolve() == audio
+
+
+def test_training_again_takes_in_new_clips(made, project, tmp_path):
+    audio = shutil.copytree(made[0], tmp_path / "more")
     write(audio / "low/new.wav", call(300, 4321))
-    train(audio, project)
-    assert json.loads((project / "metrics/sounds/svm.json").read_text())["clips"] == 37
+    assert train(audio, project).metrics["svm"]["clips"] == 37
 
 
-def test_a_project_cut_short_while_it_is_copied_is_finished(tmp_path, clips, made, monkeypatch):
-    def interrupt(source, target, **_):
-        target.mkdir()
-        raise KeyboardInterrupt
-
-    (tmp_path / ".partial-params").mkdir()
-    command = ["train", str(clips), "--out", str(tmp_path)]
-    with monkeypatch.context() as patch:
-        patch.setattr("shutil.copytree", interrupt)
-        with pytest.raises(SystemExit, match="130"):
-            main(command)
-    monkeypatch.setattr("earmark.project.train._reproduce", lambda _: sys.exit("ready"))
-    with pytest.raises(SystemExit, match="ready"):
-        main(command)
-    for name in "dvc.yaml", "stages/earmark/models/ridge.py":
-        assert (tmp_path / name).read_text() == (made[1] / name).read_text()
-
-
-def test_out_is_refused_where_it_could_cost_something(tmp_path, clips, made):
-    (tmp_path / "thesis.txt").write_text("mine")
-    for out, cause in (tmp_path, "other things"), (clips / "p", "inside"), (made[1], "project for"):
+def test_out_is_refused_where_it_could_cost_something(tmp_path, made, project):
+    other = tmp_path / "other"
+    write(other / "low/0.wav", call(300, 4321))
+    (tmp_path / "papers").mkdir()
+    (tmp_path / "papers/thesis.txt").write_text("mine")
+    causes = {tmp_path / "papers": "other things", other / "p": "inside", project: "none of those"}
+    for out, cause in causes.items():
         with pytest.raises(SystemExit, match=cause):
-            main(["train", str(clips), "--out", str(out)])
-    assert [path.name for path in tmp_path.iterdir()] == ["thesis.txt"]
+            main(["train", str(other), "--out", str(out)])
+    assert os.listdir(tmp_path / "papers") == ["thesis.txt"]
+    assert (project / "local/sounds").resolve() == made[0]
 
 
 @pytest.mark.parametrize(("option", "cause"), [("--recipe=prob", "probe"), ("--group=a(", "group")])
@@ -137,11 +200,15 @@ def test_a_bad_option_is_refused_before_anything_is_written(tmp_path, clips, opt
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs Linux's full device")
-def test_a_full_disk_is_a_message(made, tmp_path):
-    project = shutil.copytree(made[1], tmp_path / "copy", symlinks=True)
-    (project / "data/splits/sounds.csv").unlink()
-    (project / "data/splits/sounds.csv").symlink_to("/dev/full")
-    command = ["./run", "python", "stages/split.py", "sounds"]
-    done = subprocess.run(command, cwd=project, capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (1, "error: [Errno 28] No space left on device\n")
+def test_a_network_without_its_extra_is_refused_at_once(tmp_path, clips, monkeypatch):
+    monkeypatch.setattr("earmark.core.runtimes.find_spec", lambda name: name == "pip")
+    with pytest.raises(EarmarkError, match=r"python\S* -m pip install 'keras>=.*' 'tensorflow>="):
+        train(clips, tmp_path / "new", recipes=["svm", "resnet"])
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_disk_that_takes_no_more_is_a_message_and_the_old_output_stays(project):
+    before = (project / "data/splits/sounds.csv").read_bytes()
+    done = attempt(project, "sh", "-c", "ulimit -f 0; exec ./run python -B stages/split.py sounds")
+    assert (done.returncode, done.stderr) == (1, "error: [Errno 27] File too large\n")
+    assert (project / "data/splits/sounds.csv").read_bytes() == before

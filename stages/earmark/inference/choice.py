@@ -23,23 +23,30 @@ def find_model(path: Path) -> Path:
             return folder
     # A run that has been taken out of the parameters leaves a model behind, which is stale.
     runs = load_params(path / PARAMS).runs if (path / PARAMS).is_file() else {}
-    folders = {name: model_folder(run.study, run.recipe) for name, run in runs.items()}
-    trained = [name for name in runs if (path / folders[name] / CARD_FILE).is_file()]
+    trained = {
+        model: run
+        for run in runs.values()
+        if ((model := path / model_folder(run.study, run.recipe)) / CARD_FILE).is_file()
+    }
     if not trained:
         raise EarmarkError(
             f"{path}: is neither a model folder (no {CARD_FILE}) nor a trained project"
         )
-    if len({runs[name].study for name in trained}) > 1:
-        example = path / folders[trained[0]]
-        raise EarmarkError(f"{path}: has several studies; name one model, such as {example}")
+    best = best_model(list(trained))
+    study = trained[best].study
+    if any(run.study != study for run in trained.values()):
+        raise EarmarkError(f"{path}: has several studies; name one model, such as {best}")
 
-    best = max(trained, key=lambda name: load_card(path / folders[name])[0].validation_accuracy)
     among = f", the best of {len(trained)} by validation" if len(trained) > 1 else ""
-    tell(f"using the model {runs[best].recipe}{among}: {path / folders[best]}")
-    rivals = {name: folders[name] for name in runs if runs[name].study == runs[best].study}
-    for difference in _differences(path, runs[best].study, rivals):
+    tell(f"using the model {trained[best].recipe}{among}: {best}")
+    rivals = {name: model_folder(study, r.recipe) for name, r in runs.items() if r.study == study}
+    for difference in _differences(path, study, rivals):
         tell(f"warning: this is not what the project's files describe: {difference}")
-    return path / folders[best]
+    return best
+
+
+def best_model(folders: list[Path]) -> Path:
+    return max(folders, key=lambda folder: load_card(folder)[0].validation_accuracy)
 
 
 def _differences(project: Path, study: str, models: dict[str, Path]) -> list[str]:
