@@ -2,38 +2,51 @@
 
 import json
 import os
+import re
+import shutil
 import socket
 import subprocess
 import sys
 import time
 
+import psutil
 import pytest
 
+from earmark.core.cluster import connect
 from earmark.core.parallel import spread
 from earmark.errors import EarmarkError
 from sounds import scene, write, write_classes
 from workbench import ROOT, Workbench
 
+WORKER = ("worker", "--nthreads", "1", "--no-nanny")
 SEARCH = {"recipes.svm.search": {"method": "grid", "model": {"cost": [0.01, 1]}}}
 
 
 @pytest.fixture
-def cluster(tmp_path):
-    def start(*arguments):
+def dask(tmp_path):
+    def start(*arguments, library=ROOT / "stages"):
         command = [sys.executable, "-m", "dask", *arguments, "--scheduler-file", tmp_path / "at"]
         command += ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-        environment = os.environ | {"PYTHONPATH": str(ROOT / "stages")}
-        return subprocess.Popen(command, env=environment, cwd=tmp_path, stderr=subprocess.DEVNULL)
+        environment = os.environ | {"PYTHONPATH": str(library)}
+        process = subprocess.Popen(
+            command, env=environment, cwd=tmp_path, stderr=subprocess.DEVNULL
+        )
+        processes.append(process)
+        return process
 
-    processes = [start("scheduler", "--port", "0")]
-    processes += [start("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
-    try:
-        wait_for(lambda: (tmp_path / "at").exists() and (tmp_path / "at").read_text().endswith("}"))
-        yield json.loads((tmp_path / "at").read_text())["address"], processes[1:]
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
+    processes = []
+    yield start
+    for process in processes:
+        process.kill()
+        process.wait()
+
+
+@pytest.fixture
+def cluster(dask, tmp_path):
+    dask("scheduler", "--port", "0")
+    workers = [dask(*WORKER) for _ in range(2)]
+    wait_for(lambda: (tmp_path / "at").exists() and (tmp_path / "at").read_text().endswith("}"))
+    return json.loads((tmp_path / "at").read_text())["address"], workers
 
 
 def wait_for(condition):
@@ -81,11 +94,41 @@ def test_results_equal_the_local_ones_even_when_a_worker_dies(cluster, tmp_path,
     assert int(start("-c", pids, **shared).communicate()[0]) == workers[1].pid
 
 
+def test_a_worker_that_joins_late_with_other_code_is_refused(cluster, dask, tmp_path, monkeypatch):
+    address, workers = cluster
+    monkeypatch.setenv("EARMARK_SCHEDULER", address)
+    with connect(address):
+        assert list(spread(abs, [-1, -2], "early")) == [1, 2]
+        shutil.copytree(ROOT / "stages/earmark", tmp_path / "other/earmark")
+        (tmp_path / "other/earmark/edit.py").write_text("EDITED = True")
+        dask(*WORKER, library=tmp_path / "other")
+        for worker in workers:
+            worker.kill()
+        with pytest.raises(
+            EarmarkError, match=r"worker tcp://127.0.0.1:\d+ does not run this copy"
+        ):
+            list(spread(abs, [-3], "late"))
+        children = psutil.Process().children()
+        links = [
+            link
+            for child in children
+            if child.status() != "zombie"
+            for link in child.net_connections()
+        ]
+    assert {link.laddr.ip for link in links if link.status == "LISTEN"} == {"127.0.0.1"}
+
+
+def test_the_documented_commands_give_the_dashboard_their_own_host():
+    commands = re.findall(r"dask (?:scheduler|worker) .*", (ROOT / "docs/cluster.md").read_text())
+    assert len(commands) == 2
+    assert all(re.search(r"--host (\S+) --dashboard-address \1:", line) for line in commands)
+
+
 def test_an_unreachable_scheduler_is_named(monkeypatch):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
         monkeypatch.setenv("EARMARK_SCHEDULER", address)
-        monkeypatch.setattr("earmark.core.parallel.CONNECT_TIMEOUT_S", 1)
+        monkeypatch.setattr("earmark.core.cluster.CONNECT_TIMEOUT_S", 1)
         with pytest.raises(EarmarkError, match=f"EARMARK_SCHEDULER: cannot use {address}"):
             spread(abs, [1], "nothing")

@@ -1,24 +1,19 @@
 """One way to spread work: over this machine's cores, or over a Dask cluster."""
 
-import functools
 import itertools
 import os
 import sys
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import joblib
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from earmark.core.storage import code_digest
-from earmark.errors import EarmarkError
+from earmark.core.cluster import cluster_map
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-CONNECT_TIMEOUT_S = 10
 
 
 def on_cluster() -> str | None:
@@ -31,8 +26,7 @@ def spread(
 ) -> Iterator[Result]:
     """Map in order, with progress, on the cluster if `EARMARK_SCHEDULER` names one."""
     if address := on_cluster():
-        futures = deque(_connect(address).map(_one_thread(work), items, pure=False))
-        results: Iterator[Result] = (futures.popleft().result() for _ in items)
+        results = cluster_map(address, _one_thread(work), items)
     else:
         results = each(work, items, processes=processes)
     return progress(results, title, len(items))
@@ -86,29 +80,3 @@ def _one_thread(work: Callable[[Item], Result]) -> Callable[[Item], Result]:
             return work(item)
 
     return job
-
-
-@functools.cache
-def _connect(address: str) -> Any:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise EarmarkError("EARMARK_SCHEDULER needs Dask: install the `cluster` extra") from None
-    try:
-        client = Client(address, timeout=CONNECT_TIMEOUT_S)
-        client.wait_for_workers(1, timeout=6 * CONNECT_TIMEOUT_S)
-    except (OSError, ValueError) as error:
-        raise EarmarkError(f"EARMARK_SCHEDULER: cannot use {address}: {error}") from None
-
-    def library_digest() -> str:  # A closure travels whole, so it runs where Earmark is absent too.
-        from earmark.core.storage import code_digest
-
-        return code_digest("**/*.py")
-
-    for worker, theirs in client.run(library_digest, on_error="return").items():
-        if theirs != code_digest("**/*.py"):
-            raise EarmarkError(
-                f"worker {worker} does not run this copy of Earmark: "
-                "start it with PYTHONPATH set to this project's stages folder"
-            )
-    return client

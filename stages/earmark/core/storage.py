@@ -1,5 +1,6 @@
 """Hashes, all-or-nothing writes, and the cache of what is costly but can be rebuilt."""
 
+import functools
 import hashlib
 import json
 import os
@@ -37,6 +38,12 @@ def digest(*values: object) -> str:
 def code_digest(*patterns: str) -> str:
     """A hash of the library's files that match, so that an edit outdates what they computed."""
     return digest([file_digest(path) for p in patterns for path in sorted(LIBRARY.glob(p))])
+
+
+@functools.cache
+def library_digest() -> str:
+    """A hash of the whole library as this process first saw it, which is the code that it runs."""
+    return code_digest("**/*.py")
 
 
 @contextmanager

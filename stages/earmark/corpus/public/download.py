@@ -7,10 +7,11 @@ import zipfile
 import zlib
 from pathlib import Path
 
-import pooch
+from filelock import FileLock
 
-from earmark.core.storage import atomic, cache_folder, file_digest
+from earmark.core.storage import atomic, cache_folder, file_digest, writing_cache
 from earmark.corpus.public.sources import Source
+from earmark.corpus.public.transfer import fetch
 from earmark.errors import EarmarkError
 
 
@@ -25,6 +26,7 @@ def download(name: str, source: Source, target: Path) -> None:
         else:
             archive = _fetch(name, source)
             try:
+                _check(archive, source)
                 _unpack(archive, source, draft)
             except EarmarkError:
                 archive.unlink()  # Or every later run would trust the same broken download.
@@ -35,24 +37,36 @@ def _from_mirror(name: str, source: Source, mirror: Path) -> Path:
     archive = mirror / source.archive
     if not archive.is_file():
         raise EarmarkError(f"EARMARK_MIRROR: {mirror} holds neither {name}/ nor {source.archive}")
-    if source.checksum:
-        algorithm, expected = source.checksum.split(":")
-        if file_digest(archive, algorithm) != expected:
-            raise EarmarkError(f"{archive}: its {algorithm} is not {expected}; fetch it again")
+    _check(archive, source)
     return archive
 
 
 def _fetch(name: str, source: Source) -> Path:
-    folder = cache_folder("downloads")
-    pooch.get_logger().setLevel("WARNING")
+    archive = cache_folder("downloads") / source.archive
+    if archive.is_file():
+        return archive
+    lock = FileLock(f"{archive}.lock")  # Two runs must not add to one unfinished file.
+    with writing_cache(archive):
+        lock.acquire()
     try:
-        pooch.retrieve(source.url, source.checksum, source.archive, folder, progressbar=True)
-    except (OSError, ValueError) as error:
+        if not archive.is_file():
+            fetch(source.url, archive)
+    except OSError as error:
         raise EarmarkError(
-            f"cannot download {source.url}: {error}\nTo supply it by hand, set EARMARK_MIRROR to "
+            f"cannot download {source.url}: {error}\nRun again to go on from where it stopped. "
+            "To supply it by hand, set EARMARK_MIRROR to "
             f"a folder that holds it as {source.archive}, or unpacked as {name}/."
         ) from None
-    return folder / source.archive
+    finally:
+        lock.release()
+    return archive
+
+
+def _check(archive: Path, source: Source) -> None:
+    if source.checksum:
+        algorithm, expected = source.checksum.split(":")
+        if file_digest(archive, algorithm) != expected:
+            raise EarmarkError(f"{archive}: its {algorithm} is not {expected}; fetch it again")
 
 
 def _unpack(archive: Path, source: Source, target: Path) -> None:
