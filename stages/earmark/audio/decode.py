@@ -11,7 +11,7 @@ import numpy as np
 from earmark.audio.frames import file_frames, pipe_frames
 from earmark.audio.mixing import as_float, downmix, resample, to_mono  # noqa: F401
 from earmark.audio.pipes import is_pipe
-from earmark.errors import EarmarkError
+from earmark.errors import EarmarkError, tell
 
 MAX_CLIP_S = 30 * 60
 MAX_NOTES = 20
@@ -22,9 +22,10 @@ MAX_AMPLITUDE = 2.0**32  # Some editors store integers' values as floats; nothin
 
 @dataclass
 class Recording:
-    """An audio file or a pipe. The fields after `path` describe what has been read of it so far."""
+    """An audio file or a pipe. The fields after `warn` describe what has been read of it so far."""
 
     path: Path
+    warn: bool = False  # Whether to tell of damage on stderr, as soon as it is met.
     sample_rate: int = 0
     channels: int = 0
     seconds: float = 0
@@ -68,6 +69,8 @@ class Recording:
             damage = "is damaged in more places, which are not listed"
         if damage not in self.damage:
             self.damage.append(damage)
+            if self.warn:
+                tell_damage(self.path, [damage])
 
     def _measured(self, block: np.ndarray) -> np.ndarray:
         size = check_samples(block, self.path)
@@ -76,6 +79,11 @@ class Recording:
         self.clipped_s += at_limit / self.channels / self.sample_rate
         self.peak = max(self.peak, size.max())
         return block
+
+
+def tell_damage(path: object, notes: Iterable[str]) -> None:
+    for note in notes:
+        tell(f"warning: {path}: {note}")
 
 
 def check_samples(samples: np.ndarray, name: object) -> np.ndarray:
@@ -104,11 +112,12 @@ def _blocks(frames: Iterable[av.AudioFrame], size: int) -> Iterator[np.ndarray]:
     for frame in frames:
         frame.pts = None
         queue.write(frame)
-        yield from map(_samples, queue.read_many(size))
-    yield from map(_samples, queue.read_many(size, partial=True))
+        yield from map(frame_samples, queue.read_many(size))
+    yield from map(frame_samples, queue.read_many(size, partial=True))
 
 
-def _samples(frame: av.AudioFrame) -> np.ndarray:
+def frame_samples(frame: av.AudioFrame) -> np.ndarray:
+    """As (channels, samples) float32."""
     if frame.format.name == "s64":  # The one format that PyAV does not convert.
         samples = np.frombuffer(
             bytes(frame.planes[0]), "i8", frame.samples * frame.layout.nb_channels

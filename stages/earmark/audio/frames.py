@@ -72,6 +72,13 @@ def pipe_frames(path: Path, note: Note) -> Frames:
             yield from timeline(container, note).frames()
 
 
+def open_seekable(path: Path) -> InputContainer:
+    """For a caller that seeks, and so does its own decoding."""
+    with path.open("rb") as file:
+        options = {"ignore_length": "1"} if headers.length_is_stale(file) else {}
+    return _open(str(path.absolute()), path, options)
+
+
 def _open(source: Any, path: Path, options: dict[str, str]) -> InputContainer:
     container = av.open(source, "r", options=_OPTIONS | options, **_LENIENT_TAGS)
     if not container.streams.audio:

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from earmark.audio.decode import BLOCK_SAMPLES, Recording, check_length, check_samples
 from earmark.audio.mixing import as_float, to_mono
 from earmark.audio.pipes import is_pipe
-from earmark.errors import EarmarkError, tell
+from earmark.errors import EarmarkError
 
 Audio = str | os.PathLike[str] | Recording | np.ndarray | Iterator[np.ndarray]
 MAX_CHANNELS = 64
@@ -23,7 +23,7 @@ def mono_blocks(audio: Audio, sample_rate: float | None = None, *, to: int) -> I
     Damage in a path is told on stderr; a `Recording` keeps its notes for the caller.
     """
     if isinstance(audio, str | os.PathLike):
-        return _telling_damage(Recording(Path(audio)), to)
+        audio = Recording(Path(audio), warn=True)
     if isinstance(audio, Recording):
         return audio.stream(to)
     return to_mono(_channel_blocks(audio), _checked_rate(sample_rate), to)
@@ -32,10 +32,7 @@ def mono_blocks(audio: Audio, sample_rate: float | None = None, *, to: int) -> I
 def mono_clip(audio: Audio, sample_rate: float | None = None, *, to: int) -> np.ndarray:
     """The whole sound as one array, which is refused past the limit for a clip."""
     if isinstance(audio, str | os.PathLike):
-        recording = Recording(Path(audio))
-        wave = recording.read(to)
-        tell_damage(audio, recording.damage)
-        return wave
+        audio = Recording(Path(audio), warn=True)
     if isinstance(audio, Recording):
         return audio.read(to)
     blocks, length = [], 0
@@ -52,20 +49,6 @@ def is_live(audio: Audio) -> bool:
     if isinstance(audio, str | os.PathLike):
         return is_pipe(Path(audio))
     return isinstance(audio, Iterator)
-
-
-def tell_damage(path: object, notes: Iterable[str]) -> None:
-    for note in notes:
-        tell(f"warning: {path}: {note}")
-
-
-def _telling_damage(recording: Recording, sample_rate: int) -> Iterator[np.ndarray]:
-    told = 0
-    for block in recording.stream(sample_rate):
-        tell_damage(recording.path, recording.damage[told:])
-        told = len(recording.damage)
-        yield block
-    tell_damage(recording.path, recording.damage[told:])
 
 
 def _checked_rate(sample_rate: float | None) -> float:
