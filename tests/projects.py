@@ -1,13 +1,16 @@
 """Commands as a user runs them on a project, with no environment activated."""
 
+import io
 import os
 import shutil
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 from workbench import ROOT
 
+RELEASES = {"0.1.0": "9fb7826", "0.2.0": "cf25e68"}
 START = f"import sys; sys.path.insert(0, {str(ROOT / 'stages')!r}); import earmark.cli"
 EARMARK = [sys.executable, "-c", f"{START}; earmark.cli.main()"]
 DVC = Path(sys.executable).with_name("dvc")
@@ -32,3 +35,21 @@ def run(project, *command):
 
 def changes(project):
     return run(project, "git", "status", "--porcelain")
+
+
+def unpack_release(version, folder):
+    archive = subprocess.check_output(["git", "archive", RELEASES[version]], cwd=ROOT)
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(folder, filter="data")
+    return folder
+
+
+def python(code, *arguments, checkout=ROOT):
+    done = subprocess.run(
+        [sys.executable, "-c", code, *map(str, arguments)],
+        env=os.environ | {"PYTHONPATH": str(checkout / "stages")},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done

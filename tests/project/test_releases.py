@@ -2,19 +2,19 @@
 
 import csv
 import io
-import os
-import subprocess
-import sys
-import tarfile
+import json
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
+from earmark.models.folder import FORMAT
+from earmark.project.version import VERSION
+from projects import RELEASES, python, unpack_release
 from sounds import PITCHES, call, scene, write, write_classes
 from workbench import ROOT
 
-RELEASES = {"0.1.0": "9fb7826", "0.2.0": "cf25e68"}
 # What docs/models.md has told users to write, in every release.
 DOCUMENTED_PROGRAM = """
 import sys
@@ -30,17 +30,6 @@ for start_s, end_s, label, probability in detect(model, sys.argv[3]):
 """
 
 pytestmark = pytest.mark.real
-
-
-def python(code, *arguments, checkout=ROOT):
-    done = subprocess.run(
-        [sys.executable, "-c", code, *map(str, arguments)],
-        env=os.environ | {"PYTHONPATH": str(checkout / "stages")},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done
 
 
 def earmark(*arguments, checkout=ROOT):
@@ -79,10 +68,8 @@ class Release:
 @pytest.fixture(scope="module", params=RELEASES)
 def release(request, tmp_path_factory):
     root = tmp_path_factory.mktemp("release")
-    archive = subprocess.check_output(["git", "archive", RELEASES[request.param]], cwd=ROOT)
-    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-        files.extractall(root / "checkout", filter="data")
-    made = Release(root / "checkout", write_classes(root / "audio"), root / "project", root / "new")
+    checkout = unpack_release(request.param, root / "checkout")
+    made = Release(checkout, write_classes(root / "audio"), root / "project", root / "new")
     for label, hertz in PITCHES.items():
         write(made.new / f"{label}.wav", call(hertz, 777))
     write(made.new / "silence.wav", 0 * call(300))
@@ -95,3 +82,19 @@ def test_a_stored_project_answers_as_it_did(release):
     then = release.answers(release.checkout)
     assert then.count("high") > 5
     assert release.answers(ROOT) == pytest.approx(then, abs=2e-3)
+
+
+def test_a_stored_project_is_brought_up_to_date_with_the_users_edit(release, tmp_path):
+    project = shutil.copytree(release.project, tmp_path / "project", symlinks=True)
+    moved = shutil.copytree(release.audio, tmp_path / "moved")
+    with (project / "stages/split.py").open("a") as script:
+        script.write('    open("edit-ran", "w")\n')
+    said = earmark("train", moved, "--out", project).stderr
+    assert f"to {VERSION}\n  stages/split.py: your edit has been merged in" in said
+    assert (project / "edit-ran").exists()
+
+    model = project / "data/runs/sounds/probe/model"
+    assert json.loads((model / "model.json").read_bytes())["format"] == FORMAT
+    for label in PITCHES:
+        done = earmark("predict", project, release.new / f"{label}.wav")
+        assert (cells(done.stdout)[4], done.stderr) == (label, f"using the model probe: {model}\n")

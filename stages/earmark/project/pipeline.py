@@ -113,7 +113,9 @@ def _replace(project: Path, name: str, content: bytes, old: Manifest) -> None:
         merged = merge(project, project / name, base, content) if base else None
         fate = "has been merged in" if merged else "could not be merged, and is NOT in use"
         tell(f"  {name}: your edit {fate}. Your file is kept as {kept}")
-        content = merged or content
+        if merged:  # The next update needs the shipped file in git's history, to merge from.
+            write_bytes(project / EDITS / "shipped" / name, content)
+            content = merged
     with atomic(project / name) as draft:
         draft.write_bytes(content)
         if name == "run":
