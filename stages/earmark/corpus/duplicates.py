@@ -14,6 +14,8 @@ from earmark.audio import spectra
 from earmark.audio.decode import Recording
 from earmark.core.parallel import each, progress
 from earmark.core.storage import cache_folder, cached, code_digest, digest
+from earmark.corpus.links import Links, sharing
+from earmark.corpus.neighbours import similar_pairs
 
 SAMPLE_RATE = 8_000  # The band that every codec keeps.
 MIN_SIMILARITY = 0.93
@@ -21,7 +23,7 @@ MIN_CORRELATION = 0.5
 MAX_SHIFT_S = 0.3  # Encoders add this much at most at the ends.
 _FFT = 512
 _BINS = slice(6, 222)  # 90 Hz to 3.5 kHz.
-_SORTS, _NEIGHBOURS, _PROPOSALS = 24, 8, 3
+_PROPOSALS = 3
 
 
 def signature(wave: np.ndarray) -> np.ndarray:
@@ -35,12 +37,16 @@ def signature(wave: np.ndarray) -> np.ndarray:
 
 def find_copies(
     paths: Sequence[str], digests: Sequence[str], signatures: np.ndarray, seconds: np.ndarray
-) -> list[tuple[int, int]]:
+) -> Links:
     """Pairs of positions that hold the same sound."""
-    first: dict[str, int] = {}
-    same = [(first.setdefault(content, i), i) for i, content in enumerate(digests)]
-    distinct = np.array(list(first.values()))
-    pairs = distinct[_propose(signatures[distinct], seconds[distinct])].tolist()
+    distinct = np.sort(np.unique(digests, return_index=True)[1])
+    proposed = similar_pairs(
+        signatures[distinct],
+        above=MIN_SIMILARITY,
+        most=_PROPOSALS,
+        allowed=lambda a, b: np.abs(seconds[distinct[a]] - seconds[distinct[b]]) < MAX_SHIFT_S,
+    )
+    pairs = distinct[proposed].tolist()
     cache = cache_folder("features") / code_digest("audio/*.py", "corpus/duplicates.py")
 
     def verdict(pair: list[int]) -> bool:
@@ -50,24 +56,7 @@ def find_copies(
         return bool(found["same"])
 
     confirmed = itertools.compress(pairs, progress(each(verdict, pairs), "comparing", len(pairs)))
-    return [(a, b) for a, b in [*same, *confirmed] if a != b]
-
-
-def _propose(signatures: np.ndarray, seconds: np.ndarray) -> np.ndarray:
-    """Sorted by the sides of random planes that they lie on, like signatures end up close."""
-    rng = np.random.default_rng(0)
-    found = [np.zeros((0, 3))]
-    for _ in range(_SORTS):
-        order = np.lexsort(rng.normal(size=(24, signatures.shape[1])) @ signatures.T > 0)
-        ordered = signatures[order]
-        for step in range(1, _NEIGHBOURS + 1):
-            a, b = np.sort([order[:-step], order[step:]], axis=0)
-            alike = np.einsum("ij,ij->i", ordered[:-step], ordered[step:])
-            close = (alike > MIN_SIMILARITY) & (np.abs(seconds[a] - seconds[b]) < MAX_SHIFT_S)
-            found.append(np.column_stack([b, -alike, a])[close])
-    ranked = np.unique(np.concatenate(found), axis=0)
-    rank = np.arange(len(ranked)) - np.searchsorted(ranked[:, 0], ranked[:, 0])
-    return ranked[rank < _PROPOSALS][:, [2, 0]].astype(int)
+    return sharing(digests) + [(a, b) for a, b in confirmed]
 
 
 def _same_sound(first: str, second: str) -> bool:

@@ -1,75 +1,71 @@
-"""Decide which files belong together, so that no split parts them."""
+"""Decide which files share a source, so that no split parts them.
 
-import re
-from collections import defaultdict
-from collections.abc import Iterable
+The first of these that speaks of a file gives its source: the user, its folders, a timestamp, the
+rest of its name. Copies join their original, and the ear places the clips that are left.
+"""
+
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
-from earmark.corpus.split_names import fold_of
-
-ENOUGH_GROUPS = 3
-LARGEST_SHARE = 0.8
-_NUMBERED = re.compile(
-    r"(.+?)[\s_.(-]*(?:part|piece|chunk|seg|segment|slice)?[\s_.(-]*\d+\)?", re.I
-)
-_TIMED = re.compile(r"(.+?)(?:[\s_-]+\d+(?:\.\d+)?m?s?){2}")  # A start and an end.
+from earmark.corpus.augmented import changed_copies
+from earmark.corpus.ear import sound_alike
+from earmark.corpus.folders import source_folders
+from earmark.corpus.links import Links, join, sharing
+from earmark.corpus.names import recordings
+from earmark.corpus.outings import outings
+from earmark.corpus.split_names import NEVER_TESTED
 
 
-def join(count: int, pairs: Iterable[tuple[int, int]]) -> np.ndarray:
-    """For each of `count` items, the first item that a chain of pairs links it to."""
-    a, b = np.array(list(pairs), int).reshape(-1, 2).T
-    _, component = connected_components(coo_array((np.ones(len(a)), (a, b)), (count, count)))
-    return np.unique(component, return_index=True)[1][component]
+@dataclass(frozen=True)
+class Grouping:
+    groups: np.ndarray  # The name of each file's group.
+    # What placed each file: "given", "folder", "time", "name", "ear", or "" for nothing.
+    reasons: np.ndarray
+    listened: bool  # Whether the ear had a say.
+    uniform: list[str]  # The classes that sound too alike for the ear to find their sources.
 
 
-def sharing(keys: Iterable[str]) -> list[tuple[int, int]]:
-    """Pairs that link the items with the same key. An empty key links nothing."""
-    first: dict[str, int] = {}
-    return [(first.setdefault(key, i), i) for i, key in enumerate(keys) if key]
+def find_groups(files: pd.DataFrame, copies: Links, fingerprints: np.ndarray | None) -> Grouping:
+    """Group `files` (name, label, group, fold), also by ear if they have `fingerprints`."""
+    sources, reasons, links = _read_names(files)
+    links += sharing(sources) + copies
+    placed = reasons != ""
+    uniform: list[str] = []
+    # Folds that the user made are not rearranged on a guess.
+    has_folds = len(set(files["fold"]) - {"", NEVER_TESTED}) > 1
+    listened = fingerprints is not None and not has_folds and not placed.all()
+    if fingerprints is not None and listened:
+        heard, uniform = sound_alike(fingerprints, files["label"], join(len(files), links), placed)
+        linked = np.isin(np.arange(len(files)), heard)
+        reasons[linked & ~placed] = "ear"
+        links += heard
+    first = join(len(files), links)
+    source = pd.Series(sources).where(placed).groupby(first).transform("first")
+    groups = source.fillna(pd.Series(files["name"].to_numpy()[first])).to_numpy()
+    return Grouping(groups, reasons, listened, uniform)
 
 
-def infer(files: pd.DataFrame) -> tuple[list[tuple[int, int]], str]:
-    """Link files by subfolder and by name, in each class where that leaves enough groups."""
-    paths = [PurePosixPath(name) for name in files["name"]]
-    labels = files["label"]
-    folders = [_around(path, label) for path, label in zip(paths, labels, strict=True)]
-    rules = [
-        ("subfolder", ["".join(below[:1]) for _, below in folders]),
-        ("subfolder", ["/".join(above + below) for above, below in folders]),
-        ("numbered pieces of one name", [_stem(_NUMBERED, path) for path in paths]),
-        ("numbered pieces of one name", [_stem(_TIMED, path) for path in paths]),
-    ]
-    pairs: list[tuple[int, int]] = []
-    used: dict[str, set[str]] = defaultdict(set)
-    for rule, keys in rules:
-        if not any(keys):
-            continue
-        links = sharing(np.where(_has_enough(labels, pairs + sharing(keys)), keys, ""))
-        pairs += links
-        used[rule] |= set(labels.iloc[[b for a, b in links if a != b]])
-    told = [f"{rule} (in {len(c)} of {labels.nunique()} classes)" for rule, c in used.items() if c]
-    return pairs, " and ".join(told) or "file, as nothing shows which clips share a source"
+def _read_names(files: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, Links]:
+    """Each file's source and what shows it, both maybe empty, and the links to changed copies."""
+    sources = files["group"].to_numpy(object, copy=True)
+    reasons = np.where(sources != "", "given", "").astype(object)
+    rest = np.flatnonzero(sources == "")
+    if not rest.size:
+        return sources, reasons, []
+    paths, labels = files["name"].iloc[rest].tolist(), files["label"].iloc[rest].tolist()
+    plain = [str(PurePosixPath(path.lower()).with_suffix("")) for path in paths]
+    stems = [path.rpartition("/")[2] for path in plain]
+    pools = labels if all(label and ";" not in label for label in labels) else [""] * len(labels)
 
-
-def _around(path: PurePosixPath, label: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """A file's folders above and below its class folder, if it has one, but for a split's."""
-    folders = path.parent.parts
-    lowered = [folder.lower() for folder in folders]
-    place = lowered.index(label.lower()) if label.lower() in lowered else len(folders)
-    return tuple(f for f in folders[:place] if not fold_of(f)), folders[place + 1 :]
-
-
-def _stem(pattern: re.Pattern[str], path: PurePosixPath) -> str:
-    match = pattern.fullmatch(path.stem)
-    return match[1] if match and not path.stem.isdigit() else ""
-
-
-def _has_enough(labels: pd.Series, pairs: list[tuple[int, int]]) -> np.ndarray:
-    groups = pd.Series(join(len(labels), pairs)).groupby(labels.to_numpy())
-    largest = groups.transform(lambda members: members.value_counts(normalize=True).max())
-    return ((groups.transform("nunique") >= ENOUGH_GROUPS) & (largest <= LARGEST_SHARE)).to_numpy()
+    folders = source_folders(paths, labels)
+    times, pieces = outings(plain, labels), pd.Series(recordings(stems, labels, pools))
+    # A name that no other file shares shows nothing.
+    pieces = pieces.where(pieces.duplicated(keep=False), "")
+    for reason, found in ("name", pieces), ("time", times), ("folder", folders):
+        shown = np.array(found, object)
+        sources[rest[shown != ""]], reasons[rest[shown != ""]] = shown[shown != ""], reason
+    copies = changed_copies(plain, labels, sources[rest].tolist())
+    return sources, reasons, [(rest[a], rest[b]) for a, b in copies]

@@ -5,16 +5,17 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
+import soxr
 
 from earmark.audio.decode import Recording, check_length
 from earmark.core.parallel import each, progress, slow_apart
 from earmark.core.storage import Arrays, cache_folder, cached, code_digest
-from earmark.corpus.duplicates import SAMPLE_RATE, signature
+from earmark.corpus import duplicates, ear
 from earmark.errors import EarmarkError
 
 SILENT_PEAK = 1e-4
 CLIPPED_SHARE = 0.01
-OPENING_S = 60  # How much of a file its signature describes.
+OPENING_S = 60  # How much of a file its signature and fingerprint describe.
 _FILES_WORTH_PROCESSES = 1000
 
 Outcome = Arrays | str  # A file's findings, or what is wrong with it.
@@ -25,7 +26,10 @@ def inspect_all(digests: dict[str, str], *, whole: bool) -> tuple[dict[str, Arra
 
     `digests` has each file's hash by its path. With `whole`, a file must fit in a clip.
     """
-    cache = cache_folder("features") / code_digest("audio/*.py", "corpus/*.py")
+    code = code_digest(
+        "audio/*.py", "corpus/duplicates.py", "corpus/ear.py", "corpus/inspection.py"
+    )
+    cache = cache_folder("features") / code
 
     def inspect(file: tuple[str, str]) -> Outcome:
         path, content = file
@@ -55,18 +59,22 @@ def inspect_all(digests: dict[str, str], *, whole: bool) -> tuple[dict[str, Arra
 
 
 def _findings(path: Path, whole: bool) -> Arrays:
-    recording, opening, wanted = Recording(path), [], OPENING_S * SAMPLE_RATE
-    for block in recording.stream(SAMPLE_RATE):
+    recording, opening, wanted = Recording(path), [], OPENING_S * ear.SAMPLE_RATE
+    for block in recording.stream(ear.SAMPLE_RATE):
         if wanted:
             opening.append(block[:wanted])
             wanted -= len(opening[-1])
         if whole:
             check_length(recording.seconds, path)
+    wave = np.concatenate(opening)
+    narrow = soxr.resample(np.append(wave, wave[-1]), ear.SAMPLE_RATE, duplicates.SAMPLE_RATE)
     return {
         "duration_s": np.array(recording.seconds),
         "sample_rate": np.array(recording.sample_rate),
         "channels": np.array(recording.channels),
         "silent": np.array(recording.peak < SILENT_PEAK),
         "clipped": np.array(recording.clipped_s > CLIPPED_SHARE * recording.seconds),
-        "signature": signature(np.concatenate(opening)),
+        "signature": duplicates.signature(narrow),
+        "fingerprint": ear.fingerprint(wave, recording.sample_rate),
+        "damage": np.frombuffer("\n".join(recording.damage).encode(), np.uint8),
     }

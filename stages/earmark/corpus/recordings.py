@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 
 from earmark.core.storage import Arrays
-from earmark.corpus import groups
+from earmark.corpus.account import account, is_sure
 from earmark.corpus.duplicates import find_copies
+from earmark.corpus.groups import find_groups
 from earmark.corpus.hashing import hash_files
 from earmark.corpus.inspection import inspect_all
+from earmark.corpus.links import join
 from earmark.errors import refuse_all, tell
 
 MEASURES = ("duration_s", "sample_rate", "channels", "silent", "clipped")
@@ -32,21 +34,18 @@ def read_recordings(
     `grouping` is a built-in dataset's own word for a group, such as "speaker".
     """
     table, findings, skipped = _read(files, whole, skip_unreadable)
-    sure = bool((table["group"] != "").any())
-    pairs, told = (groups.sharing(table["group"]), grouping) if sure else groups.infer(table)
     signatures = np.stack([found["signature"] for found in findings])
     paths, digests = table["path"].tolist(), table["digest"].tolist()
     copies = find_copies(paths, digests, signatures, table["duration_s"].to_numpy())
     # All silence is alike, and would chain unrelated sources together.
     copies = [(a, b) for a, b in copies if not table["silent"].iat[a]]
     names = table["name"].to_numpy()
-    originals = names[groups.join(len(table), copies)]
-    given = table["group"].where(table["group"] != "", table["name"]).to_numpy()
-    table = table.assign(
-        group=given[groups.join(len(table), pairs + copies)],
-        copy_of=np.where(originals != names, originals, ""),
-    )
-    return Recordings(table, f"Kept apart by {told or 'the given group'}.", sure, tuple(skipped))
+    originals = names[join(len(table), copies)]
+    # A long recording is tested against its own background, so knowing that earns a model little.
+    fingerprints = np.stack([found["fingerprint"] for found in findings]) if whole else None
+    found = find_groups(table, copies, fingerprints)
+    table = table.assign(group=found.groups, copy_of=np.where(originals != names, originals, ""))
+    return Recordings(table, account(table, found, grouping), is_sure(found), tuple(skipped))
 
 
 def _read(
@@ -63,6 +62,9 @@ def _read(
         refuse_all(f"{len(problems)} of the files cannot be used. {advice}:", problems)
     for problem in problems:
         tell(f"skipped {problem}")
+    for path, found in readable.items():
+        for note in found["damage"].tobytes().decode().splitlines():
+            tell(f"warning: {path}: {note}")
     table = files[files["path"].isin(list(readable))].reset_index(drop=True)
     findings = [readable[path] for path in table["path"]]
     columns = {name: [found[name].item() for found in findings] for name in MEASURES}
