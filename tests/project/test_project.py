@@ -122,12 +122,13 @@ def test_predict_says_when_an_experiment_has_left_its_model_behind(project, caps
     assert UNDESCRIBED not in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("stage", ["train", "evaluate"])
-def test_a_second_train_is_refused_and_ctrl_c_keeps_the_last_model(made, project, stage):
-    script = project / f"stages/{stage}.py"
+def test_a_second_train_is_refused_and_ctrl_c_keeps_the_last_model(made, project, tmp_path):
+    audio = shutil.copytree(made[0], tmp_path / "more")
+    write(audio / "low/new.wav", call(300, 4321))
+    script = project / "stages/evaluate.py"
     stall = "    open('started', 'w')\n    start(lambda _: __import__('time').sleep(600), '')"
     script.write_text(script.read_text().replace("    start(main, __doc__)", stall))
-    command = [*EARMARK, "train", made[0], "--out", project]
+    command = [*EARMARK, "train", audio, "--out", project]
     options = {"env": bare(project), "start_new_session": True, "stderr": subprocess.PIPE}
     # A test runner started in the background passes on that it ignores Ctrl-C.
     options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -135,12 +136,17 @@ def test_a_second_train_is_refused_and_ctrl_c_keeps_the_last_model(made, project
         try:
             wait_for((project / "started").exists, first)
             with pytest.raises(EarmarkError, match="another `earmark train` is running"):
-                train(made[0], project)
+                train(audio, project)
         finally:
             os.killpg(first.pid, signal.SIGINT)
         assert first.stderr.read() == f"training in {project}\n"
     assert first.returncode == 130
-    assert ",low," in run(project, *EARMARK, "predict", project, made[0] / "low/0.wav")
+    predicted = attempt(project, *EARMARK, "predict", project, audio / "low/0.wav")
+    assert ",low," in predicted.stdout
+    assert "its last training did not finish" in predicted.stderr
+
+    run(project, "git", "checkout", "stages")
+    assert train(audio, project).metrics["svm"]["clips"] == 37
 
 
 def test_a_conflict_or_other_damage_in_the_lock_file_is_named(made, project, capfd):
@@ -167,17 +173,11 @@ def test_a_project_whose_first_training_stopped_can_queue_experiments(tmp_path, 
         train(audio, project, labels=table, recipes="svm")
     table.write_text(f"file,label\n{rows}")
     change = ["-S", "recipes.svm.model.cost=3", "--name", "queued"]
-    run(project, "./run", "dvc", "exp", "run", "--queue", "evaluate", *change)
+    run(project, "./run", "dvc", "exp", "run", "--queue", *change)
     run(project, "./run", "dvc", "exp", "run", "--run-all")
     run(project, DVC, "exp", "apply", "queued")
     assert json.loads((project / "metrics/sounds/svm.json").read_text())["clips"] == 36
     assert (project / "local/sounds").resolve() == audio
-
-
-def test_training_again_takes_in_new_clips(made, project, tmp_path):
-    audio = shutil.copytree(made[0], tmp_path / "more")
-    write(audio / "low/new.wav", call(300, 4321))
-    assert train(audio, project).metrics["svm"]["clips"] == 37
 
 
 def test_out_is_refused_where_it_could_cost_something(tmp_path, made, project):

@@ -1,6 +1,7 @@
 """Which model a path stands for. It runs before every prediction, so it imports little."""
 
 import json
+from collections.abc import Iterator
 from hashlib import md5
 from pathlib import Path
 from typing import Any
@@ -49,41 +50,43 @@ def best_model(folders: list[Path]) -> Path:
     return max(folders, key=lambda folder: load_card(folder)[0].validation_accuracy)
 
 
-def _differences(project: Path, study: str, models: dict[str, Path]) -> list[str]:
-    """Where the models differ from `dvc.lock`, and `dvc.lock` from the parameters.
+def _differences(project: Path, study: str, models: dict[str, Path]) -> Iterator[str]:
+    """Where the models differ from `dvc.lock`, and `dvc.lock` from itself or the parameters.
 
     Every run of the study counts, since a changed rival can change which one is best.
     """
     if not (project / LOCK).is_file():
-        return []
+        return
     try:
-        stages = _read(project / LOCK)["stages"]
-    except (yaml.YAMLError, KeyError, TypeError):
-        return [f"{LOCK} cannot be read"]
-    stages = {
-        name: stage for name, stage in stages.items() if name.split("@")[-1] in (study, *models)
-    }
-    outputs = [out for stage in stages.values() for out in stage.get("outs", [])]
-    found = []
+        stages = [
+            stage
+            for name, stage in _read(project / LOCK)["stages"].items()
+            if name.split("@")[-1] in (study, *models) and not name.startswith("report@")
+        ]
+        made = {(out["path"], out.get("md5")) for stage in stages for out in stage.get("outs", [])}
+        used = {(dep["path"], dep.get("md5")) for stage in stages for dep in stage.get("deps", [])}
+    except (yaml.YAMLError, KeyError, TypeError, AttributeError):
+        yield f"{LOCK} cannot be read"
+        return
+    outputs = {path for path, _ in made}
+    expected = {str(folder) for folder in models.values()}
+    if expected - outputs or any(path in outputs for path, _ in used - made):
+        yield "its last training did not finish. Train again"
     for folder in models.values():
-        recorded = [out.get("md5") for out in outputs if out["path"] == folder.as_posix()]
-        if not recorded:
-            found.append(f"{folder.parent.name} has not finished training. Train again")
-        elif _dvc_hash(project / folder) not in recorded:
-            found.append(
+        if str(folder) in outputs and (str(folder), _dvc_hash(project / folder)) not in made:
+            yield (
                 f"the model {folder.parent.name} is not the one in {LOCK}. "
                 "`./run dvc checkout` brings that one back"
             )
     now = _read(project / PARAMS)
     changed = {
         key
-        for stage in stages.values()
+        for stage in stages
         for key, then in stage.get("params", {}).get(str(PARAMS), {}).items()
-        if key != "runs" and _plain(_look_up(now, key)) != _plain(then)
+        if _plain(_look_up(now, key)) != _plain(then)
     }
     if changed:
-        found.append(f"{', '.join(sorted(changed))} changed in {PARAMS}. Train again")
-    return found
+        yield f"{', '.join(sorted(changed))} changed in {PARAMS}. Train again"
 
 
 def _read(path: Path) -> Any:

@@ -60,8 +60,8 @@ def update_pipeline(project: Path) -> bool:
         _write_manifest(project, _identify(project) if (project / "stages").exists() else new)
     old = _read_manifest(project / MANIFEST)
     if old != new:
-        origin = old["release"] if old["release"] != VERSION else f"another build of {VERSION}"
-        tell(f"bringing the project up to date, from Earmark {origin} to {VERSION}")
+        origin = f"Earmark {old['release']}" if old["release"] != VERSION else "another build"
+        tell(f"bringing the project up to date, from {origin} to {VERSION}")
     for name in sorted(old["files"].keys() - files.keys()):
         _remove(project, name, old)
     for name, content in files.items():

@@ -20,7 +20,7 @@ def main() -> None:
             repo.reproduce()
     except (DvcException, OSError) as error:
         cause = error.__cause__
-        if isinstance(cause, StageCmdFailedError) and str(cause).endswith((" 1", " 130")):
+        if isinstance(cause, StageCmdFailedError) and str(cause).endswith((" 1", " 130", " -2")):
             sys.exit(1)  # The stage has said why, or was stopped by Ctrl-C.
         if isinstance(error, LockError) or isinstance(cause, LockError):
             sys.exit("error: another DVC command is running in the project. Wait for it to end.")
