@@ -20,7 +20,8 @@ from earmark.evaluation.crossval import run_fold
 from earmark.evaluation.search import best_setting, search
 from earmark.models.examples import Examples, write_rows
 from earmark.models.learner import Learner
-from earmark.splits.folds import Fold, deal
+from earmark.splits.dealing import deal
+from earmark.splits.folds import Fold
 from harness import PARAMS, ROOT, show
 
 SEEDS = range(42, 47)
@@ -38,7 +39,7 @@ def fold_of(parts: np.ndarray, test: object, validation: object) -> Fold:
 
 def by_clip(targets: np.ndarray, parts: int, seed: int) -> np.ndarray:
     """Stratified parts that take no notice of where a clip came from."""
-    return deal(targets, np.arange(len(targets)), parts, seed)
+    return deal(targets[:, None] == np.unique(targets), np.arange(len(targets)), parts, seed)
 
 
 def accuracies(learner: Learner, examples: Examples, jobs: list[tuple[Fold, int]]) -> np.ndarray:

@@ -1,9 +1,10 @@
 """Decide which files share a source, so that no split parts them.
 
-The first of these that speaks of a file gives its source: the user, its folders, a timestamp, the
+The first of these that speaks of a file gives its source: the user, its folders, a timestamp or the
 rest of its name. Copies join their original, and the ear places the clips that are left.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -14,7 +15,7 @@ from earmark.corpus.augmented import changed_copies
 from earmark.corpus.ear import sound_alike
 from earmark.corpus.folders import source_folders
 from earmark.corpus.links import Links, join, sharing
-from earmark.corpus.names import recordings
+from earmark.corpus.names import recordings, stated_sources
 from earmark.corpus.outings import outings
 from earmark.corpus.split_names import NEVER_TESTED
 
@@ -60,12 +61,22 @@ def _read_names(files: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, Links]:
     stems = [path.rpartition("/")[2] for path in plain]
     pools = labels if all(label and ";" not in label for label in labels) else [""] * len(labels)
 
-    folders = source_folders(paths, labels)
-    times, pieces = outings(plain, labels), pd.Series(recordings(stems, labels, pools))
-    # A name that no other file shares shows nothing.
-    pieces = pieces.where(pieces.duplicated(keep=False), "")
-    for reason, found in ("name", pieces), ("time", times), ("folder", folders):
+    weakest_first = [
+        ("name", _repeated(recordings(stems, labels, pools))),
+        ("time", outings(plain, labels)),
+        ("name", _repeated(stated_sources(stems, labels))),
+        ("folder", source_folders(paths, labels)),
+    ]
+    for reason, found in weakest_first:
         shown = np.array(found, object)
         sources[rest[shown != ""]], reasons[rest[shown != ""]] = shown[shown != ""], reason
     copies = changed_copies(plain, labels, sources[rest].tolist())
     return sources, reasons, [(rest[a], rest[b]) for a, b in copies]
+
+
+def _repeated(sources: list[str]) -> list[str]:
+    """Keep the sources that files share, and the others too if sharing is the rule."""
+    files = Counter(filter(None, sources))
+    if sum(count for count in files.values() if count > 1) > files.total() / 2:
+        return sources
+    return [source if files[source] > 1 else "" for source in sources]

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from earmark.corpus.augmented import original
 from earmark.corpus.vocabulary import (
     HASH,
+    NUMBERED_SOURCE,
     PIECE,
     SCORE,
     says_nothing,
@@ -21,6 +22,7 @@ from earmark.corpus.vocabulary import (
 )
 
 _NUMBER = re.compile(r"\d+(?:\.\d+)?(?:m?s)?")
+_BATCH = re.compile(r"\d [1-9]\d{2,} \w+ \w")
 _CATALOGUE_NUMBER = re.compile(r"[1-9]\d{4}")  # Too large for the number of a piece.
 
 
@@ -41,6 +43,16 @@ def recordings(stems: list[str], labels: list[str], pools: list[str]) -> list[st
     _drop_shared_words(names, pools)
     series = _series(names, pools)
     return [source or _recording(name) for name, source in zip(names, series, strict=True)]
+
+
+def stated_sources(stems: list[str], labels: list[str]) -> list[str]:
+    """A source stated anywhere in a name, as `site3` or `speaker_07`, unless all state the same."""
+    stated = [
+        ["".join(found) for found in NUMBERED_SOURCE.findall(without_labels(stem, label))]
+        for stem, label in zip(stems, labels, strict=True)
+    ]
+    common = shared_start(stated)
+    return [next(iter(own[common:]), "") for own in stated]
 
 
 def _parse(stem: str, label: str) -> _Name:
@@ -74,7 +86,9 @@ def _drop_shared_words(names: list[_Name], pools: list[str]) -> None:
 
 def _id_position(name: _Name) -> int:
     has_digit = (i for i, word in enumerate(name.words) if re.search(r"\d", word))
-    return next(has_digit, len(name.words))
+    position = next(has_digit, len(name.words))
+    # In `1-100032-A-0` the first number is only a batch or a fold.
+    return position + bool(_BATCH.match(" ".join(name.words[position:])))
 
 
 def _recording(name: _Name) -> str:
@@ -117,7 +131,9 @@ def _series_and_number(name: _Name) -> tuple[str, str, bool]:
     """A name's series, its number, and whether the two stand apart."""
     position = _id_position(name)
     before, rest = name.words[:position], name.words[position:]
-    if not rest or (_CATALOGUE_NUMBER.search(rest[0]) and len(rest) == 1):
+    if not rest or any(map(str.isdigit, before)):
+        return "", "", False
+    if len(rest) == 1 and _CATALOGUE_NUMBER.search(rest[0]):
         return "", "", False
     number, apart = rest[0], bool(_NUMBER.fullmatch(rest[0]))
     if not apart:

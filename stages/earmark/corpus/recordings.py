@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from earmark.audio.decode import tell_damage
 from earmark.core.storage import Arrays
 from earmark.corpus.account import account, is_sure
 from earmark.corpus.duplicates import find_copies
@@ -63,8 +64,7 @@ def _read(
     for problem in problems:
         tell(f"skipped {problem}")
     for path, found in readable.items():
-        for note in found["damage"].tobytes().decode().splitlines():
-            tell(f"warning: {path}: {note}")
+        tell_damage(path, found["damage"].tobytes().decode().splitlines())
     table = files[files["path"].isin(list(readable))].reset_index(drop=True)
     findings = [readable[path] for path in table["path"]]
     columns = {name: [found[name].item() for found in findings] for name in MEASURES}

@@ -11,6 +11,10 @@ _CHANGES = (
     "shifted|stretch|stretched|time|speed|tempo|fast|faster|slow|slower|gain|volume|louder|quieter|"
     "reverb|echo|reversed|rolled|masked|filtered|denoised|normalised|normalized|up|down"
 )
+_SOURCES = (
+    "site|plot|station|location|place|point|recorder|device|mic|speaker|spk|subject|patient|"
+    "participant|individual|session|night|day|trip|visit"
+)
 _FILLERS = (
     "audio|wav|wave|mp3|ogg|flac|data|dataset|file|clip|sound|sample|recording|rec|record|new|track|"
     "example|item|untitled|voice|memo|export|output|raw|processed|segment|chunk|snippet|train|test|"
@@ -31,10 +35,8 @@ SCORE = re.compile(r"^[01]\.\d+[ _-](?:\d{1,6}[ _-](?=.*\d))?")  # With its rank
 HASH = re.compile(
     r"(?<![^\W_])(?:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|(?=\d*[a-f])[\da-f]{6,})(?![^\W_])"
 )
-SOURCE = re.compile(
-    rf"{_START}(?:site|plot|station|location|place|point|recorder|device|mic|speaker|subject|"
-    rf"patient|individual|session|night|day|trip|visit|rec|recording){_END}"
-)
+SOURCE = re.compile(rf"{_START}(?:{_SOURCES}|rec|recording){_END}")
+NUMBERED_SOURCE = re.compile(rf"{_START}({_SOURCES}){_SEPARATOR}?(\d+)(?![^\W_])")
 _FILLER = re.compile(rf"(?:(?:{_FILLERS})s?)+")
 
 
