@@ -84,6 +84,27 @@ def test_a_hole_is_silence_and_what_follows_keeps_its_time(nights, tmp_path, suf
     assert ("estimate" in notes[0]) == (suffix in UNTIMED)
 
 
+@pytest.mark.parametrize("suffix", ["flac", "ogg", "opus", "m4a"])
+def test_a_hole_at_the_very_start_moves_nothing(nights, tmp_path, suffix):
+    with av.open(str(nights[suffix])) as file:
+        first = next(file.demux()).pos
+    content = nights[suffix].read_bytes()
+    wave, (note,) = heard(
+        tmp_path / "a", content[:first] + bytes(20_000) + content[first + 20_000 :]
+    )
+    assert last_call_s(wave) == pytest.approx(last_call_s(heard(nights[suffix])[0]), abs=0.02)
+    assert span(note)[0] == 0
+
+
+@pytest.mark.parametrize("suffix", ["flac", "ogg", "opus"])
+def test_an_excerpt_that_kept_its_timestamps_starts_at_once(nights, tmp_path, suffix):
+    with av.open(str(nights[suffix])) as file:
+        places = [packet.pos for packet in file.demux() if packet.size]
+    content = nights[suffix].read_bytes()
+    wave, notes = heard(tmp_path / "a", content[: places[0]] + content[places[len(places) // 2] :])
+    assert (notes, len(wave) / RATE) == ([], pytest.approx(15, abs=1.5))
+
+
 @pytest.mark.parametrize("suffix", [suffix for suffix in MAKERS if suffix != "m4a"])
 def test_a_file_cut_short_says_where_it_ends(nights, tmp_path, suffix):
     content = nights[suffix].read_bytes()

@@ -1,5 +1,6 @@
 """Decode around damage. What is lost becomes silence, so that the rest keeps its true time."""
 
+import math
 import re
 from collections.abc import Callable, Iterator
 
@@ -12,22 +13,38 @@ MAX_GAP_S = 30 * 60  # Of silence that only timestamps call for, beyond the leng
 _JITTER_S = 0.1  # Browsers and phones stamp sound by the time that it reached them.
 _ROUNDING_S = 0.005
 _PRIMING_S = 0.35  # An encoder's delay and padding, at 8 kHz.
-_MAX_HELD_FRAMES = 600  # Over two Ogg pages.
+_MAX_HELD_FRAMES = 100
 _MAX_FAILED_READS = 10_000  # Each skips up to 64 kB of an Ogg.
 _OGG_OVERHEAD_BYTES = 512
+_LOWEST_BYTES_A_SECOND = 500
 _LARGEST_MP3_FRAME = 2881
 _SILENCE_SAMPLES = 2**15
-_TIMESTAMPED = ("flac", "matroska", "mov", "mpegts", "ogg", "wv")
+# The formats that have timestamps, and how far those may skip in unbroken sound.
+_UNEVENNESS_S = {
+    "asf": 1.0,
+    "flac": _ROUNDING_S,
+    "matroska": _JITTER_S,
+    "mov": _JITTER_S,
+    "mpegts": _JITTER_S,
+    "ogg": _JITTER_S,
+    "wv": _ROUNDING_S,
+}
 _STATES_LENGTH = ("aiff", "flac", "mov", "ogg", "wv")  # For others, FFmpeg may guess.
 
 Frames = Iterator[av.AudioFrame]
+Decoded = tuple[av.Packet, list[av.AudioFrame] | None]  # None: the packet is damaged.
 Note = Callable[[str], None]
 
 
-def timeline(container: InputContainer, note: Note, start_s: float = 0) -> "Timeline":
-    """`start_s` is where the container begins in the recording, if it is one of a chain."""
-    kind = _ByTimestamps if _format(container) in _TIMESTAMPED else _ByBytes
-    return kind(container, note, start_s)
+def timeline(
+    container: InputContainer, note: Note, start_s: float = 0, sound_start: int | None = None
+) -> "Timeline":
+    """`start_s` is where the container begins in the recording, if it is one of a chain.
+
+    `sound_start` is the place in the file at which the first packet is due, where that is known.
+    """
+    kind = _ByTimestamps if _format(container) in _UNEVENNESS_S else _ByBytes
+    return kind(container, note, start_s, sound_start)
 
 
 class Timeline:
@@ -37,8 +54,10 @@ class Timeline:
     between damaged ones is dropped as a chance match.
     """
 
-    def __init__(self, container: InputContainer, note: Note, start_s: float) -> None:
-        self.container, self.note = container, note
+    def __init__(
+        self, container: InputContainer, note: Note, start_s: float, sound_start: int | None
+    ) -> None:
+        self.container, self.note, self.sound_start = container, note, sound_start
         self.format = _format(container)
         self.stream = container.streams.audio[0]
         self.seconds = start_s  # Given out so far, with the silence.
@@ -62,8 +81,7 @@ class Timeline:
     def _reached_s(self) -> float:
         return self.seconds
 
-    def _decoded(self) -> Iterator[tuple[av.Packet, list[av.AudioFrame] | None]]:
-        """Each packet with its frames, or with None if it is damaged."""
+    def _decoded(self) -> Iterator[Decoded]:
         aac, failures = self.stream.codec_context.name == "aac", 0
         while failures < _MAX_FAILED_READS:
             try:
@@ -100,11 +118,10 @@ class _ByTimestamps(Timeline):
     break_position = 0  # The place of the last packet before the held frames.
 
     def frames(self) -> Frames:
-        # A FLAC frame is stamped with the number of its first sample.
-        usual_s = _ROUNDING_S if self.format == "flac" else _JITTER_S
+        usual_s = _UNEVENNESS_S[self.format]
         tick_s = float(self.stream.time_base or 0)
-        failed = False
-        for packet, frames, doubtful in self._with_doubts():
+        decoded, failed = self._decoded(), False
+        for packet, frames in _restamped(decoded) if self.format == "ogg" else decoded:
             if frames is None:
                 failed = True
                 if len(self.held) == 1:
@@ -117,7 +134,7 @@ class _ByTimestamps(Timeline):
                 if self.end_s is None:
                     self.end_s = self._origin(start_s, failed)
                     self.origin_s = self.end_s - self.seconds
-                follows = abs(start_s - self.end_s) <= usual_s and not doubtful
+                follows = abs(start_s - self.end_s) <= usual_s
                 self.end_s = start_s + length_s
                 if follows and not failed and not self.held:
                     self.seconds += length_s
@@ -130,19 +147,16 @@ class _ByTimestamps(Timeline):
                     failed = False
         yield from self._release(self._gap_s(usual_s) if len(self.held) > 1 else 0)
 
-    def _with_doubts(self) -> Iterator[tuple[av.Packet, list[av.AudioFrame] | None, bool]]:
-        """Mark the first Ogg page after skipped bytes, which may be stamped as if none were."""
-        ogg, page, page_end, doubtful = self.format == "ogg", None, 0, False
-        for packet, frames in self._decoded():
-            if ogg and (position := packet.pos) is not None:
-                if position != page:
-                    doubtful = page is not None and position > page_end + _OGG_OVERHEAD_BYTES
-                    page = page_end = position
-                page_end += packet.size
-            yield packet, frames, doubtful
-
     def _origin(self, first_s: float, failed: bool) -> float:
-        """Matroska counts from zero, and the others from their earliest track."""
+        """Matroska counts from zero, and the others from their earliest track.
+
+        An excerpt of a FLAC or an Ogg starts late too, but has no unread bytes to show for it.
+        """
+        unread = self.position - (self.sound_start or self.position)
+        if 0 < first_s < unread / _LOWEST_BYTES_A_SECOND:
+            return 0
+        if self.format == "ogg":
+            return first_s
         start = 0 if self.format == "matroska" else self.container.start_time
         if start is not None and (failed or first_s > start / av.time_base + _PRIMING_S):
             return start / av.time_base
@@ -230,6 +244,37 @@ class _ByBytes(Timeline):
                 "that length is an estimate from the bit rate, and later times depend on it"
             )
         return gap_s
+
+
+def _restamped(ogg: Iterator[Decoded]) -> Iterator[Decoded]:
+    """Time an Ogg's first page, and the first after a hole, by the page that follows it.
+
+    FFmpeg may stamp such a page as if nothing were missing before it.
+    """
+    doubtful: list[Decoded] = []
+    page, page_end = None, -math.inf
+    for packet, frames in ogg:
+        position, skipped = packet.pos, False
+        if position is not None and position != page:
+            skipped = position > page_end + _OGG_OVERHEAD_BYTES
+            if doubtful and frames and not skipped:
+                _end_at([frame for _, held in doubtful for frame in held or []], frames[0])
+            yield from doubtful
+            doubtful, page, page_end = [], position, position
+        page_end += packet.size
+        if skipped or doubtful:
+            doubtful.append((packet, frames))
+        else:
+            yield packet, frames
+    yield from doubtful
+
+
+def _end_at(frames: list[av.AudioFrame], following: av.AudioFrame) -> None:
+    """Move frames that are stamped too early. An Ogg's timestamps count samples."""
+    stamp = (following.pts or 0) - sum(frame.samples for frame in frames)
+    if frames and stamp - (frames[0].pts or 0) > _JITTER_S * following.sample_rate:
+        for frame in frames:
+            frame.pts, stamp = stamp, stamp + frame.samples
 
 
 def _format(container: InputContainer) -> str:

@@ -37,11 +37,11 @@ def file_frames(path: Path, note: Note) -> Frames:
         options = _IGNORE_LENGTH if headers.length_is_stale(file) else {}
         if headers.is_adts(headers.read_at(file, headers.id3_size(start), 2)):
             options = _TRUE_POSITIONS
-        end_is_missing = headers.end_is_missing(file)
+        sound_start, end_is_missing = headers.sound_start(file), headers.end_is_missing(file)
     address, offset, start_s = str(path.absolute()), 0, 0.0
     while True:
         with _open(address, path, options) as container:
-            sound = timeline(container, note, start_s)
+            sound = timeline(container, note, start_s, sound_start)
             try:
                 yield from sound.frames()
                 stated_s = sound.stated_s()
@@ -51,7 +51,7 @@ def file_frames(path: Path, note: Note) -> Frames:
                 ogg = sound.format == "ogg"
                 if not (link := ogg and headers.next_ogg_link(path, offset + sound.position)):
                     raise
-        offset, start_s = link, sound.seconds
+        offset, start_s, sound_start = link, sound.seconds, None
         address = f"subfile,,start,{offset},end,0,,:{path.absolute()}"
         options = {"protocol_whitelist": "file,subfile"}
     if stated_s or sound.ends_broken or end_is_missing:

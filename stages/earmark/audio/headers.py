@@ -8,6 +8,8 @@ from typing import BinaryIO
 
 WAV_MARKS = (b"RIFF", b"RF64")
 BYTES_TO_JUDGE = 1024
+_OGG_HEADER_PAGE = rb"(?s)OggS\0.(\0{8}|\xff{8}).{13}"  # It has no time of its own.
+_OGG_PAGE_HEADER_BYTES = 27 + 255
 _LARGEST_OGG_PAGE = 65_307
 _XING_SIZE = rb"(?s)^\xff.{12,37}(?:Xing|Info)\0\0\0[\x03\x07\x0b\x0f]....(....)"
 _SLACK_BYTES = 64  # Many programs count a WAV's header wrongly.
@@ -52,6 +54,19 @@ def end_is_missing(file: BinaryIO) -> bool:
     return xing is not None and int.from_bytes(xing[1]) > size + _SLACK_BYTES
 
 
+def sound_start(file: BinaryIO) -> int | None:
+    """Where the headers of a FLAC or an Ogg end, and so where its first packet should be."""
+    start, position = read_at(file, 0, 4), 0
+    if start == b"fLaC":
+        position, last = 4, False
+        while not last and len(block := read_at(file, position, 4)) == 4:
+            position, last = position + 4 + int.from_bytes(block[1:]), block[0] >= 0x80
+    elif start == b"OggS":
+        while re.match(_OGG_HEADER_PAGE, page := read_at(file, position, _OGG_PAGE_HEADER_BYTES)):
+            position += _ogg_page_bytes(page)
+    return position or None
+
+
 def next_ogg_link(path: Path, after: int) -> int | None:
     """Where the next recording begins in a chained Ogg: at a first page, whose time is zero."""
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
@@ -66,7 +81,9 @@ def read_at(file: BinaryIO, position: int, size: int) -> bytes:
 
 def _closes_ogg(page: bytes) -> bool:
     """Whether a page is whole and has the end-of-stream flag (RFC 3533)."""
-    if len(page) < 27:
-        return False
+    return len(page) >= 27 and bool(page[5] & 4) and len(page) >= _ogg_page_bytes(page)
+
+
+def _ogg_page_bytes(page: bytes) -> int:
     body = 27 + page[26]
-    return bool(page[5] & 4) and len(page) >= body + sum(page[27:body])
+    return body + sum(page[27:body])
