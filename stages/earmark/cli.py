@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from earmark.errors import EarmarkError, reported, tell
+from earmark.errors import reported, tell
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -40,16 +40,11 @@ def _detect(a: argparse.Namespace) -> None:
 
 
 def _export(a: argparse.Namespace) -> None:
-    from earmark.core.storage import atomic
+    from earmark.export import export
     from earmark.inference.classifier import Classifier
 
-    if a.out.suffix != ".tflite" or a.out.resolve().with_name("model.json").exists():
-        raise EarmarkError(f"{a.out}: should end in .tflite, and lie outside any model folder")
     model = Classifier.load(a.model)
-    from earmark.export.litert import export
-
-    with atomic(a.out) as draft:
-        draft.write_bytes(export(model))
+    export(model, a.out)
     tell(f"wrote {a.out}, which takes mono samples at {model.features.sample_rate} Hz")
 
 
@@ -96,6 +91,6 @@ def _parser() -> argparse.ArgumentParser:
         "--gap", type=float, metavar="SECONDS", help="join sounds this close (default: the model's)"
     )
 
-    add = command(_export, "export", "write a model as one LiteRT file").add_argument
+    add = command(_export, "export", "write a model as one ONNX or LiteRT file").add_argument
     add("out", type=Path, metavar="OUT.tflite")
     return parser

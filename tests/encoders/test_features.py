@@ -4,7 +4,6 @@ import librosa
 import numpy as np
 import pandas as pd
 import pytest
-import safetensors.numpy
 import scipy.stats
 
 from earmark.audio.decode import Recording
@@ -12,7 +11,6 @@ from earmark.core.params import load_params
 from earmark.encoders.band import fit_to_study
 from earmark.encoders.base import Frontend
 from earmark.encoders.kinds import parse_features
-from earmark.encoders.whisper.settings import log_mel
 from sounds import SHARED, call, write
 from workbench import ROOT, Workbench
 
@@ -20,8 +18,12 @@ RECIPES = load_params(ROOT / "params.yaml").recipes
 
 
 def frontend(recipe, **changes):
-    features = parse_features(RECIPES[recipe].features | changes, recipe)
-    features, _ = fit_to_study(features, pd.DataFrame(), pd.DataFrame(), "clips", 1)
+    values = RECIPES[recipe].features
+    features = parse_features(
+        values | {"sample_rate": values["sample_rate"] or 16_000} | changes, recipe
+    )
+    recordings = pd.DataFrame({"sample_rate": [48_000]})
+    features, _ = fit_to_study(features, recordings, pd.DataFrame(), "clips", 1)
     return Frontend(features, features.assets())
 
 
@@ -72,49 +74,7 @@ def test_study_d_has_tensorflows_spectrogram():
     assert values == pytest.approx(expected, abs=1e-3)
 
 
-def test_whispers_input_is_its_log_mel():
-    wave = call(700, seconds=1)
-    options = {"n_fft": 400, "hop_length": 160, "n_mels": 80, "pad_mode": "reflect"}
-    level = np.log10(librosa.feature.melspectrogram(y=wave, sr=16_000, **options)[:, :-1])
-    assert pytest.approx((level.clip(level.max() - 8) + 4) / 4, abs=1e-4) == log_mel(wave, 80).T
-
-
-@pytest.mark.parametrize("seconds", [0.25, 1.31])
-def test_both_runtimes_compute_one_encoder_and_8_bits_stay_close(tiny_whisper, seconds):
-    from earmark.export.tensor_ops import TensorOps, tf
-
-    wave, settings = call(700, seconds=seconds), {"encoder": str(tiny_whisper), "layers": 2}
-    exact = frontend("probe", **settings, window_s=seconds, precision="float32")
-    mel = tf.constant(log_mel(wave, 80))
-    [expected] = exact.features.network().embed(TensorOps(), mel, len(mel))[0].numpy()
-    assert exact(wave)[0][0] == pytest.approx(expected, abs=2e-3)
-    [rounded], _ = frontend("probe", **settings, window_s=seconds)(wave)
-    assert np.corrcoef(rounded, expected)[0, 1] > 0.99
-
-
-def test_slimming_drops_idle_work_and_keeps_the_embedding(tiny_whisper, tmp_path):
-    from earmark.export.tensor_ops import TensorOps, tf
-
-    weights = safetensors.numpy.load_file(tiny_whisper / "model.safetensors")
-    layer = "model.encoder.layers.0"
-    for norm in ("self_attn", "final"):
-        weights[f"{layer}.{norm}_layer_norm.weight"][::4] = 0
-    keys = weights[f"{layer}.self_attn.k_proj.weight"].reshape(2, 64, -1)
-    keys[:] = np.random.default_rng(0).normal(0, 0.3, (2, 64, 16)) @ keys[:, :16]
-    safetensors.numpy.save_file(weights, tmp_path / "model.safetensors")
-    ours, wave = frontend("probe", encoder=str(tmp_path), layers=2), call(700, seconds=1)
-    whole, slim = ours.features.network(), ours.features.network(slimmed=True)
-
-    assert slim.weights["layers.0.self_attn.q_proj.weight"].shape == (2 * 16, 96)
-    assert slim.weights["layers.0.fc1.weight"].shape == (256, 96)
-    assert slim.weights["layers.1.self_attn.q_proj.weight"].shape == (128, 128)
-    mel = tf.constant(log_mel(wave, 80))
-    [expected], [slimmed] = (e.embed(TensorOps(), mel, len(mel))[0].numpy() for e in (whole, slim))
-    assert slimmed == pytest.approx(expected, abs=2e-3)
-    assert np.corrcoef(ours(wave)[0][0], expected)[0, 1] > 0.99
-
-
-@pytest.mark.parametrize("recipe", RECIPES)
+@pytest.mark.parametrize("recipe", sorted(set(RECIPES) - {"ensemble"}))
 def test_silence_and_scraps_give_finite_features(recipe, tiny_whisper):
     tiny = {"encoder": str(tiny_whisper), "layers": 2} if recipe == "probe" else {}
     features = frontend(recipe, **tiny)

@@ -5,6 +5,8 @@ The tests hold them to its results.
 """
 
 import functools
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 import scipy.fft
@@ -39,9 +41,24 @@ def power(
     return np.concatenate(parts)
 
 
+@dataclass(frozen=True)
+class Spectrogram:
+    """Band levels of centred frames in decibels, floored 80 dB below the wave's own peak."""
+
+    fft: int
+    hop: int
+    bank: np.ndarray
+    frames: int | None = None  # None takes all that there are.
+    padding: Literal["constant", "reflect"] = "constant"
+
+    def __call__(self, wave: np.ndarray) -> np.ndarray:
+        padded = np.pad(wave, self.fft // 2, self.padding)
+        bands = power(padded, frame=self.fft, hop=self.hop, bank=self.bank)
+        return to_decibels(bands[: self.frames])
+
+
 def decibels(wave: np.ndarray, *, fft: int, hop: int, bank: np.ndarray) -> np.ndarray:
-    """Band levels of centred frames, floored 80 dB below this wave's own peak."""
-    return to_decibels(power(np.pad(wave, fft // 2), frame=fft, hop=hop, bank=bank))
+    return Spectrogram(fft, hop, bank)(wave)
 
 
 def to_decibels(power: np.ndarray) -> np.ndarray:
@@ -49,11 +66,17 @@ def to_decibels(power: np.ndarray) -> np.ndarray:
     return np.maximum(level, level.max() - RANGE_DB)
 
 
+def unit_scale(level: Any) -> Any:
+    """Decibels on the scale of about -1 to 1 that Whisper was trained on, in NumPy or a graph."""
+    return level / 40.0 + 1.0
+
+
 @functools.cache
-def mel_bank(sample_rate: int, fft: int, bands: int) -> np.ndarray:
+def mel_bank(sample_rate: int, fft: int, bands: int, lowest_hz: float = 0) -> np.ndarray:
     """Slaney's triangular filters of equal area: linear below 1 kHz and logarithmic above."""
     step, top = np.log(6.4) / 27, sample_rate / 2
-    mels = np.linspace(0, 15 + np.log(top / 1000) / step if top > 1000 else top * 0.015, bands + 2)
+    ends = [15 + np.log(hz / 1000) / step if hz > 1000 else hz * 0.015 for hz in (lowest_hz, top)]
+    mels = np.linspace(ends[0], ends[1], bands + 2)
     edges = np.where(mels < 15, mels / 0.015, 1000 * np.exp(step * (mels - 15)))
     return _triangles(edges, sample_rate, fft)
 

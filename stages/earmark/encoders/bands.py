@@ -1,6 +1,6 @@
 """Spectrograms of one size on three scales, so that they can be compared fairly."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import Field, PositiveInt
@@ -15,12 +15,14 @@ class Bands(Windowed):
     hop: PositiveInt
     bands: int = Field(ge=1, le=1024)
 
-    dtype: ClassVar[type] = np.float16
+    @property
+    def dtype(self) -> type:
+        return np.float16
 
     @property
-    def bank(self) -> np.ndarray:
+    def spectrogram(self) -> spectra.Spectrogram:
         make = spectra.linear_bank if self.scale == "linear" else spectra.mel_bank
-        return make(self.rate, self.fft, self.bands)
+        return spectra.Spectrogram(self.fft, self.hop, make(self.rate, self.fft, self.bands))
 
     @property
     def basis(self) -> np.ndarray:
@@ -30,6 +32,4 @@ class Bands(Windowed):
         return np.eye(self.bands, dtype=np.float32)
 
     def transform(self, assets: Assets) -> Transform:
-        return lambda w: (
-            spectra.decibels(w, fft=self.fft, hop=self.hop, bank=self.bank) @ self.basis
-        )
+        return lambda window: self.spectrogram(window) @ self.basis

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
 from earmark.audio import spectra
+from earmark.audio.filters import Polyphase, polyphase
 from earmark.audio.windows import average_into, cover, tile, trim
 from earmark.core.records import Record
 from earmark.encoders.augment import Augment
@@ -32,10 +33,11 @@ class Features(Record):
     """Settings for one array a clip."""
 
     kind: str
-    sample_rate: int | None = Field(ge=MIN_RATE, le=MAX_RATE)  # None is chosen from the study.
+    sample_rate: int | None = Field(None, ge=MIN_RATE, le=MAX_RATE)  # None is left to the study.
+    max_hz: float | None = Field(None, ge=100)  # Nothing above it is heard.
     augment: Augment | None = None
+    weight: PositiveFloat = 1  # Beside the other parts of joined features.
 
-    dtype: ClassVar[type] = np.float32
     # Whether rows are embeddings, which may be pooled over a clip's windows before they are scored.
     pooled: ClassVar[bool] = False
 
@@ -46,9 +48,32 @@ class Features(Record):
         return self.sample_rate
 
     @property
+    def dtype(self) -> type:
+        """The type that rows are kept in."""
+        return np.float32
+
+    @property
+    def has_frames(self) -> bool:
+        """Whether `describer` gives an encoder's own frames."""
+        return False
+
+    @property
+    def top_hz(self) -> float:
+        """The highest frequency that is heard."""
+        return min(self.rate / 2, self.max_hz or self.rate)
+
+    @property
+    def low_pass(self) -> Polyphase | None:
+        return polyphase(self.rate, self.rate, self.max_hz) if self.max_hz else None
+
+    @property
     def frame_s(self) -> float:
         """The finest step at which frames are worth asking for, in real seconds."""
         return FRAME_SAMPLES / self.rate
+
+    def dependencies(self) -> list[Path]:
+        """The user's own files that the features are made with."""
+        return []
 
     def assets(self) -> dict[str, Path]:
         """The files that `transform` needs and a model folder must carry, built on first use."""
@@ -82,9 +107,9 @@ class Features(Record):
 class Windowed(Features):
     """Settings for one array a window."""
 
-    window_s: float | None = Field(gt=0, le=60)  # In real seconds. None is chosen from the study.
-    short_clips: Literal["pad", "repeat"]
-    long_clips: Literal["cut", "cover", "tile"]
+    window_s: float | None = Field(None, gt=0, le=60)  # Real seconds. None is left to the study.
+    short_clips: Literal["pad", "repeat"] = "repeat"
+    long_clips: Literal["cut", "cover", "tile"] = "tile"
     trim_db: PositiveFloat | None = None
 
     @model_validator(mode="after")
@@ -119,8 +144,11 @@ class Embedding(Windowed):
 
     frames: bool = False  # Whether the encoder also gives its own frames, where it has any.
 
-    dtype: ClassVar[type] = np.float16
     pooled: ClassVar[bool] = True
+
+    @property
+    def dtype(self) -> type:
+        return np.float16
 
     def emphasis(self, assets: Assets) -> np.ndarray:
         return unit_length(self.transform(assets)(np.zeros(self.window_samples, np.float32)).size)
@@ -131,7 +159,7 @@ class Frontend:
 
     def __init__(self, features: Features, assets: Assets) -> None:
         self.features, self.assets = features, assets
-        self._transform = features.transform(assets)
+        self._transform, self._describe = features.transform(assets), features.describer(assets)
 
     def __call__(self, wave: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.rows(self.features.prepare(wave))
@@ -142,7 +170,7 @@ class Frontend:
         They follow loudness, so that the quiet around one word does not outvote the word.
         """
         windows = self.features.cut(prepared)
-        values = np.stack([self._transform(window) for window in windows])
+        values = np.stack([self._transform(self._filtered(window)) for window in windows])
         loudness = np.ones(1)
         if len(windows) > 1:
             loudness = np.array([window.std(dtype=np.float64) for window in windows]) + FLOOR_RMS
@@ -154,18 +182,21 @@ class Frontend:
         With no steps, a short window is filled as in `rows`. With some, it is filled with silence.
         """
         if steps:
-            row, frames = self._describe(self.features.pad(window), steps)
+            row, frames = self._describe(self._filtered(self.features.pad(window)), steps)
         else:
-            row, frames = self._transform(self.features.cut(window)[0]), np.zeros((0, 0))
+            row, frames = (
+                self._transform(self._filtered(self.features.cut(window)[0])),
+                np.zeros((0, 0)),
+            )
         return row.astype(self.features.dtype), frames.astype(np.float16)
 
     @cached_property
     def emphasis(self) -> np.ndarray | None:
         return self.features.emphasis(self.assets)
 
-    @cached_property
-    def _describe(self) -> Describe:
-        return self.features.describer(self.assets)
+    def _filtered(self, window: np.ndarray) -> np.ndarray:
+        low_pass = self.features.low_pass
+        return low_pass(window, len(window)) if low_pass else window
 
 
 def unit_length(width: int) -> np.ndarray:
@@ -175,6 +206,6 @@ def unit_length(width: int) -> np.ndarray:
 def mel_frames(window: np.ndarray, steps: int) -> np.ndarray:
     """A log-mel of 40 bands in equal steps, each beside the two before and the two after it."""
     bank = spectra.mel_bank(NORMAL_RATE, 512, 40)
-    levels = spectra.decibels(window, fft=512, hop=FRAME_SAMPLES // 2, bank=bank) / 40 + 1
+    levels = spectra.unit_scale(spectra.Spectrogram(512, FRAME_SAMPLES // 2, bank)(window))
     padded = np.pad(average_into(levels, steps), [(2, 2), (0, 0)], "edge")
     return np.hstack([padded[i : i + steps] for i in range(5)])

@@ -24,7 +24,7 @@ class _Mfcc(Features):
     def mfcc(self, wave: np.ndarray) -> np.ndarray:
         """(frames, coefficients), as `librosa.feature.mfcc` gives them."""
         bank = spectra.mel_bank(self.rate, self.fft, self.bands)
-        level = spectra.decibels(wave, fft=self.fft, hop=self.hop, bank=bank)
+        level = spectra.Spectrogram(self.fft, self.hop, bank)(wave)
         return level @ spectra.cosine_basis(self.bands, self.coefficients)
 
 

@@ -1,123 +1,153 @@
-"""One LiteRT file from waveform to probabilities.
+"""Translate a classifier's ONNX graph into TensorFlow's operations, for LiteRT's converter.
 
-The graph below repeats what `Frontend` does in NumPy, with the same constants: LiteRT cannot call
-NumPy, and prediction cannot wait for TensorFlow. The tests hold the two together.
+Only the operators that Earmark writes are known, in the ways that it has ever written them.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from onnx import helper, numpy_helper
 
-from earmark.audio import spectra
 from earmark.core.runtimes import import_tensorflow, to_litert
-from earmark.encoders.bands import Bands
-from earmark.encoders.base import FLOOR_RMS, Windowed
-from earmark.encoders.whisper.settings import FFT, HOP, Whisper
-from earmark.errors import EarmarkError
-from earmark.export.tensor_ops import TensorOps, unrounded
+from earmark.encoders.pretrained.graph import MAX_WEIGHT
+from earmark.export.classifier import NETWORK
 from earmark.inference.classifier import Classifier
-from earmark.models.examples import ASSET_FILE
 from earmark.models.networks.base import Network
-from earmark.models.networks.loop import standardised
-from earmark.models.ridge import Ridge
 
 tf, _ = import_tensorflow()
 
+Operators = dict[str, Callable[..., Any]]
 
-def export(model: Classifier) -> bytes:
-    """The file takes a mono `waveform` of any length; it gives `probabilities` and `labels`."""
-    features = model.features
-    if not (isinstance(features, Whisper | Bands) and isinstance(model.model, Ridge | Network)):
-        raise EarmarkError(
-            f"{model.folder}: export covers `probe` and `resnet`, "
-            f"not {features.kind} features with a {model.model.kind} model"
-        )
-    int8 = isinstance(features, Whisper) and features.precision == "int8"
-    ops = TensorOps(rounded=int8 and ASSET_FILE in model.assets)
-    transform, head = _transform(features, ops), _head(model)
+
+def to_tflite(onnx_model: Any, model: Classifier) -> bytes:
+    graph, operators = onnx_model.graph, dict(OPERATORS)
+    if isinstance(model.model, Network):
+        operators[NETWORK] = model.model.restore(model.weights)
+    operators["Scan"] = functools.partial(_scan, operators)
 
     def classify(waveform: Any) -> dict[str, Any]:
-        windows = _windows(waveform, features)
-        loudness = tf.math.reduce_std(windows, axis=1) + FLOOR_RMS
-
-        def add_window(i: Any, total: Any) -> tuple[Any, Any]:
-            window = tf.reshape(tf.gather(windows, i), [features.window_samples])
-            return i + 1, total + tf.gather(loudness, i) * head(transform(window))[0]
-
-        # A loop keeps the heavy part at one fixed shape, which LiteRT's fast kernels need.
-        start = (0, tf.zeros(len(model.labels)))
-        _, total = tf.while_loop(lambda i, _: i < tf.shape(windows)[0], add_window, start)
-        return {
-            "probabilities": tf.nn.softmax(
-                total / tf.reduce_sum(loudness) / model.card.temperature
-            ),
-            "labels": tf.constant(model.labels),
-            "sample_rate": tf.constant(features.sample_rate),
-        }
+        results = _run(graph, [waveform], operators)
+        return {port.name: result for port, result in zip(graph.output, results, strict=True)}
 
     function = tf.function(classify, [tf.TensorSpec([None], name="waveform")], autograph=False)
+    bodies = [attribute.g for node in graph.node for attribute in node.attribute]
+    int8 = any(node.op_type == "MatMulInteger" for body in bodies for node in body.node)
     return to_litert(function, int8=int8)
 
 
-def _windows(wave: Any, features: Windowed) -> Any:
-    size = features.window_samples
-    if features.trim_db:
-        floor = tf.reduce_max(tf.abs(wave)) * 10 ** (-features.trim_db / 20)
-        loud = tf.cast(tf.where(tf.abs(wave) >= floor)[:, 0], tf.int32)
-        wave = wave[loud[0] : loud[-1] + 1]
-    if features.long_clips == "cut":
-        wave = wave[:size]
-    if features.short_clips == "pad":
-        wave = tf.pad(wave, [[0, tf.maximum(size - tf.size(wave), 0)]])
-    length = tf.size(wave)
-    count = (length + size - 1) // size
-    spare, gaps = tf.maximum(length - size, 0), tf.maximum(count - 1, 1)
-    steps = tf.range(count)
-    starts = steps * (spare // gaps) + steps * (spare % gaps) // gaps  # Without overflow.
-    return tf.gather(wave, (starts[:, None] + tf.range(size)) % length)
+def _run(graph: Any, inputs: list[Any], operators: Operators) -> list[Any]:
+    """Constants stay NumPy arrays, so that shapes and bounds are known to the converter."""
+    values = {constant.name: _array(constant) for constant in graph.initializer}
+    values |= {port.name: x for port, x in zip(graph.input, inputs, strict=True)}
+    for node in graph.node:
+        attributes = {a.name: helper.get_attribute_value(a) for a in node.attribute}
+        results = operators[node.op_type](*(values[name] for name in node.input), **attributes)
+        values |= zip(node.output, results if len(node.output) > 1 else [results], strict=True)
+    return [values[port.name] for port in graph.output]
 
 
-def _transform(features: Whisper | Bands, ops: TensorOps) -> Callable[[Any], Any]:
-    if isinstance(features, Bands):
-        padding = [[features.fft // 2] * 2]
-        return lambda window: _times(
-            _decibels(_power(tf.pad(window, padding), features.fft, features.hop, features.bank)),
-            features.basis,
-        )[None]
-    encoder = features.network(slimmed=ops.rounded)
-    bank = spectra.mel_bank(16_000, FFT, encoder.bands)
-
-    def embed(window: Any) -> Any:
-        padded = tf.pad(window, [[FFT // 2] * 2], "REFLECT")
-        mel = _decibels(_power(padded, FFT, HOP, bank)[:-1]) / 40 + 1
-        return encoder.embed(ops, mel, features.mel_frames)[0]
-
-    return embed
+def _array(constant: Any) -> np.ndarray:
+    """LiteRT cannot divide 64-bit integers."""
+    array = numpy_helper.to_array(constant)
+    return array.astype(np.int32) if array.dtype == np.int64 else array
 
 
-def _head(model: Classifier) -> Callable[[Any], Any]:
-    weights = model.weights
-    if isinstance(model.model, Network):
-        network = model.model.restore(weights)
-        return lambda row: network(standardised(row, weights))
-    return lambda row: (
-        _times(tf.reshape(standardised(row, weights), [1, -1]), weights["coefficients"])
-        + weights["intercept"]
+def _scan(operators: Operators, start: np.ndarray, *inputs: Any, body: Any, **_: Any) -> Any:
+    shapes = [
+        [size.dim_value for size in port.type.tensor_type.shape.dim] for port in body.input[1:]
+    ]
+
+    def step(i: Any, total: Any) -> tuple[Any, Any]:
+        items = [
+            tf.reshape(tf.gather(x, i), shape) for x, shape in zip(inputs, shapes, strict=True)
+        ]
+        return i + 1, *_run(body, [total, *items], operators)
+
+    return tf.while_loop(lambda i, _: i < tf.shape(inputs[0])[0], step, (0, start))[1]
+
+
+def _multiply(a: Any, b: Any) -> Any:
+    """A matrix product that keeps its full precision.
+
+    The converter rounds every constant matrix to 8 bits, which would bury quiet frequencies. A
+    bound that depends on the input, and is never reached, keeps a matrix from being a constant.
+    """
+    if isinstance(a, np.ndarray):  # The shares of runs of frames.
+        return tf.reduce_sum(b * a.mT, axis=1, keepdims=True)
+    return a @ tf.minimum(b, tf.abs(a[0, 0]) + 1e30)
+
+
+def _multiply_rounded(x: Any, whole: np.ndarray, *zeros: Any) -> Any:
+    """The converter's steps are half of ours after this clipping, so its rounding loses nothing."""
+    return x @ whole.astype(np.float32).clip(-MAX_WEIGHT, MAX_WEIGHT)
+
+
+def _attend(query: Any, key: Any, value: Any, q_num_heads: int, scale: float, **_: Any) -> Any:
+    tokens = query.shape[1]
+    query, key, value = (
+        tf.transpose(tf.reshape(x, (tokens, q_num_heads, -1)), (1, 0, 2))
+        for x in (query, key, value)
     )
+    attention = tf.nn.softmax(tf.matmul(query * scale, key, transpose_b=True))
+    return tf.reshape(tf.transpose(attention @ value, (1, 0, 2)), (1, tokens, -1))
 
 
-def _power(wave: Any, fft: int, hop: int, bank: np.ndarray) -> Any:
-    """LiteRT's own FFT takes only powers of two, so this multiplies by the DFT's matrix."""
-    dft = np.fft.rfft(np.diag(spectra.hann(fft)))
-    frames = tf.signal.frame(wave, fft, hop)
-    return _times(_times(frames, dft.real) ** 2 + _times(frames, dft.imag) ** 2, bank)
+def _normalise(x: Any, gain: np.ndarray, bias: np.ndarray, epsilon: float) -> Any:
+    mean, variance = tf.nn.moments(x, [1], keepdims=True)
+    return (x - mean) * tf.math.rsqrt(variance + epsilon) * gain + bias
 
 
-def _decibels(power: Any) -> Any:
-    level = 10 / np.log(10) * tf.math.log(tf.maximum(power, spectra.FLOOR_POWER))
-    return tf.maximum(level, tf.reduce_max(level) - spectra.RANGE_DB)
+def _slice(x: Any, start: Any, stop: Any, axes: Any = None, step: Any = (1,)) -> Any:
+    return x[start[0] : stop[0] : step[0]]
 
 
-def _times(x: Any, matrix: np.ndarray) -> Any:
-    return x @ unrounded(matrix, x)
+def _divide(a: Any, b: Any) -> Any:
+    return a // b if a.dtype.is_integer else a / b
+
+
+def _reducing(reduce: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda x, axes=None: reduce(x, None if axes is None else axes.tolist(), keepdims=True)
+
+
+OPERATORS: Operators = {
+    "Abs": tf.abs,
+    "Add": tf.add,
+    "Attention": _attend,
+    "Cast": lambda x, to: tf.cast(x, helper.tensor_dtype_to_np_dtype(to)),
+    "Concat": lambda *parts, axis: tf.concat(parts, axis),
+    "Div": _divide,
+    # LiteRT rounds the input of an 8-bit product by itself.
+    "DynamicQuantizeLinear": lambda x: (x, np.float32(1), None),
+    "Gather": tf.gather,
+    "GatherElements": lambda x, units, axis: tf.gather(x, units[0], axis=axis),  # Format 2's.
+    "Gelu": lambda x, approximate: tf.nn.gelu(x, approximate == b"tanh"),
+    "GreaterOrEqual": tf.greater_equal,
+    "Identity": tf.identity,
+    "LayerNormalization": _normalise,
+    "Log": tf.math.log,
+    "MatMul": _multiply,
+    "MatMulInteger": _multiply_rounded,
+    "Max": tf.maximum,
+    "Min": tf.minimum,
+    "Mod": tf.math.floormod,
+    "Mul": tf.multiply,
+    "NonZero": lambda x: tf.transpose(tf.cast(tf.where(x), tf.int32)),
+    "Pad": lambda x, pads, mode=b"constant": tf.pad(x, pads.reshape(2, -1).T, mode.decode()),
+    "Range": tf.range,
+    "ReduceMax": _reducing(tf.reduce_max),
+    "ReduceMean": _reducing(tf.reduce_mean),
+    "ReduceMin": _reducing(tf.reduce_min),
+    "ReduceSum": _reducing(tf.reduce_sum),
+    "Reshape": lambda x, shape: tf.reshape(x, shape.tolist()),
+    "Shape": tf.shape,
+    "Sigmoid": tf.sigmoid,
+    "Slice": _slice,
+    "Softmax": tf.nn.softmax,
+    "Sqrt": tf.sqrt,
+    "Squeeze": lambda x, axes: tf.squeeze(x, axes.tolist()),
+    "Sub": tf.subtract,
+    "Transpose": tf.transpose,
+    "Unsqueeze": lambda x, axes: tf.expand_dims(x, int(axes[0])),
+}

@@ -1,1 +1,0 @@
-"""Embeddings from the first layers of Whisper's audio encoder."""
