@@ -197,3 +197,17 @@ def test_the_tables_of_the_birds(scan, table, events):
     found = scan([], TIMED, root=root, labels=root / f"{table}.csv")
     assert sum(start is not None for _, _, start, _ in found) == events
     assert found[0][:2] == ["audio/001.ogg", "Butbut_call"]
+
+
+@pytest.mark.parametrize(
+    ("table", "groups"),
+    [
+        ("file,label,Speaker ID,site\n1.wav,a,p,x\n2.wav,b,q,y\n3.wav,b,r,", ["x", "y", ""]),
+        ("file,label,speaker,site\n1.wav,a,p,x\n2.wav,b,q,x", ["p", "q"]),
+        ("file,label,site,group\n1.wav,a,x,g\n2.wav,b,y,h", ["g", "h"]),
+        ("file,label,speaker\n1.wav,a,p\n1.wav,b,q", ["", ""]),
+        ("file,speaker,dog\n1.wav,1,0\n2.wav,0,1", ["", ""]),
+    ],
+)
+def test_a_column_of_sources_gives_the_groups(scan, table, groups):
+    assert scan(AUDIO | {"labels.csv": table}, ["group"]) == [[group] for group in groups]

@@ -27,6 +27,7 @@ from earmark.annotations.sheets import (
     positions,
     read_text,
 )
+from earmark.annotations.source_column import source_column
 from earmark.corpus.split_names import fold_of
 from earmark.errors import EarmarkError, refuse_all
 
@@ -77,6 +78,14 @@ def table_entries(
     sheet = _open(inventory.short_name(table), read_text(table), columns)
     places = _drop_false_times(sheet, sheet.places(_COLUMNS), notes)
     labels, several = _labels(sheet, columns, notes)
+    if "group" not in places and "file" in places:
+        source = source_column(sheet, places["file"], set(columns).union(*labels))
+        if source is not None:
+            places["source"] = source
+            notes.append(
+                f"{sheet.name}: files are grouped by {sheet.header[source]!r}; "
+                "a column named 'group' would be used instead."
+            )
     folders = [inventory.root, table.parent]
     recordings: dict[str, Entry] = {}  # The first entry of each, for its group and fold.
     names: dict[str, str] = {}
@@ -192,7 +201,8 @@ def _find(row: Row, inventory: Inventory, folders: list[Path]) -> str:
 
 
 def _entries(row: Row, labels: list[str], name: str, path: Path) -> list[Entry]:
-    group, fold = (" ".join(row.cells.get(column, "").split()) for column in ("group", "fold"))
+    cells = row.cells.get("group", row.cells.get("source", "")), row.cells.get("fold", "")
+    group, fold = (" ".join(cell.split()) for cell in cells)
     times = band = nan, nan
     if "start" in row.cells:
         labels = [label for label in labels if label.casefold() != NO_CALL]

@@ -10,7 +10,7 @@ from earmark.corpus.wording import counted
 
 SURE_SHARE = 0.9  # Of the files, whose source must be shown for the grouping to count as sure.
 _RULES = {
-    "given": "the group that you gave",
+    "given": "the source that you gave",
     "folder": "their folder",
     "time": "the recorder or outing that their timestamp shows",
     "name": "the recording or source in their name",
