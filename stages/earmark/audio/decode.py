@@ -18,6 +18,7 @@ MAX_NOTES = 20
 BLOCK_SAMPLES = 2**18
 LIVE_BLOCK_S = 0.02
 MAX_AMPLITUDE = 2.0**32  # Some editors store integers' values as floats; nothing real is larger.
+_CLIPPED = np.float32(0.999)
 
 
 @dataclass
@@ -73,11 +74,13 @@ class Recording:
                 tell_damage(self.path, [damage])
 
     def _measured(self, block: np.ndarray) -> np.ndarray:
-        size = check_samples(block, self.path)
-        at_limit = np.count_nonzero((size >= 0.999) & (size <= 1))
+        peak = check_samples(block, self.path)
+        if peak >= _CLIPPED:
+            size = np.abs(block)
+            at_limit = np.count_nonzero((size >= _CLIPPED) & (size <= 1))
+            self.clipped_s += at_limit / self.channels / self.sample_rate
         self.seconds += block.shape[1] / self.sample_rate
-        self.clipped_s += at_limit / self.channels / self.sample_rate
-        self.peak = max(self.peak, size.max())
+        self.peak = max(self.peak, peak)
         return block
 
 
@@ -86,12 +89,12 @@ def tell_damage(path: object, notes: Iterable[str]) -> None:
         tell(f"warning: {path}: {note}")
 
 
-def check_samples(samples: np.ndarray, name: object) -> np.ndarray:
-    """Refuse what is not sound, and return the samples' sizes."""
-    size = np.abs(samples)
-    if not size.max() <= MAX_AMPLITUDE:
+def check_samples(samples: np.ndarray, name: object) -> float:
+    """Refuse what is not sound, and return its peak."""
+    peak = np.maximum(samples.max(), -samples.min())
+    if not peak <= MAX_AMPLITUDE:
         raise EarmarkError(f"{name}: has NaN or infinite samples")
-    return size
+    return peak
 
 
 def check_length(seconds: float, name: object) -> None:
@@ -112,7 +115,8 @@ def _blocks(frames: Iterable[av.AudioFrame], size: int) -> Iterator[np.ndarray]:
     for frame in frames:
         frame.pts = None
         queue.write(frame)
-        yield from map(frame_samples, queue.read_many(size))
+        if queue.samples >= size:
+            yield from map(frame_samples, queue.read_many(size))
     yield from map(frame_samples, queue.read_many(size, partial=True))
 
 

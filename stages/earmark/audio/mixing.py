@@ -15,8 +15,8 @@ def as_float(samples: np.ndarray) -> np.ndarray:
     """Samples of any PCM type as float32, with full scale at 1."""
     if samples.dtype.kind == "f":
         return samples.astype(np.float32, copy=False)
-    half = np.float32(2.0 ** (8 * samples.itemsize - 1))
-    scaled = samples.astype(np.float32, order="C") / half
+    scaled = samples.astype(np.float32, order="C")
+    scaled *= 2.0 ** (1 - 8 * samples.itemsize)
     return scaled - 1 if samples.dtype.kind == "u" else scaled
 
 
