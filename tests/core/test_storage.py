@@ -1,3 +1,5 @@
+import csv
+import io
 import os
 
 import numpy as np
@@ -6,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from earmark.annotations.sheets import write_rows
 from earmark.core.storage import cached, cached_file, save_arrays, write_text
 from earmark.core.tables import read_table, write_table
 
@@ -62,3 +65,9 @@ def test_any_name_comes_back_from_a_table(tmp_path_factory, names):
     table = pd.DataFrame({"name": names, "start_s": np.nan, "count": 3, "present": False})
     write_table(path, table)
     pd.testing.assert_frame_equal(read_table(path, start_s=float, count=int, present=bool), table)
+
+
+def test_a_carriage_return_in_a_name_does_not_split_a_printed_row():
+    write_rows(file := io.StringIO(newline=""), rows := [["a\rb.wav", "owl"], ["c.wav", "frog"]])
+    file.seek(0)
+    assert list(csv.reader(file)) == rows

@@ -224,6 +224,10 @@ def _ranks(aliases: tuple[str, ...]) -> dict[str, int]:
 
 
 def write_rows(file: TextIO, rows: Iterable[Iterable[object]], separator: str = ",") -> None:
-    cells = ([protect(str(cell)) for cell in row] for row in rows)
-    csv.writer(file, delimiter=separator, lineterminator="\n").writerows(cells)
+    plain = csv.writer(file, delimiter=separator, lineterminator="\n")
+    quoted = csv.writer(file, delimiter=separator, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    for row in rows:
+        cells = [protect(str(cell)) for cell in row]
+        # Before Python 3.13, a carriage return alone does not get its cell quoted.
+        (quoted if "\r" in "".join(cells) else plain).writerow(cells)
     file.flush()
