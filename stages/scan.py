@@ -12,14 +12,14 @@ from earmark.core.folder import Folder
 from earmark.core.params import load_params
 from earmark.core.storage import write_text
 from earmark.core.tables import write_table
-from earmark.core.workspace import PARAMS, RAW
+from earmark.core.workspace import PARAMS, RAW, STUDY
 from workspace import start
 
 
 def main(name: str) -> None:
     folder = load_params(PARAMS).folder(name)
     here = folder.located(Path())
-    listing, notes = scan(here)
+    listing, notes = scan(here, Path() if name == STUDY else None)
     listing["path"] = [_portable(path, here, folder) for path in listing["path"]]
     write_table(RAW / name / LISTING_FILE, listing)
     write_text(RAW / name / NOTES_FILE, "".join(f"{note}\n" for note in notes))

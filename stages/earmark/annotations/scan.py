@@ -2,7 +2,9 @@
 
 import os
 import re
+from collections.abc import Collection
 from math import isnan
+from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
@@ -13,7 +15,9 @@ from earmark.annotations.label_files import label_file_entries
 from earmark.annotations.listing import Entry, as_table
 from earmark.annotations.notes import counted
 from earmark.annotations.spelling import tidy_labels
+from earmark.annotations.verdicts import audio_roots, read_verdicts, with_verdicts
 from earmark.core.folder import Folder
+from earmark.core.workspace import VERDICTS
 from earmark.corpus.hashing import hash_files
 from earmark.corpus.split_names import NEVER_TESTED
 from earmark.errors import EarmarkError, refuse_all, tell
@@ -24,22 +28,35 @@ class Scan(NamedTuple):
     notes: list[str]  # What was left out or assumed, a sentence each, with no absolute path.
 
 
-def scan(folder: Folder) -> Scan:
+def scan(folder: Folder, project: Path | None = None) -> Scan:
+    """With the root of a project, its verdicts are laid over the folder's own labels."""
     notes: list[str] = []
     try:
-        entries = folder_entries(folder, notes)
+        verdicts = read_verdicts(project / VERDICTS) if project else []
+        entries = folder_entries(folder, notes, reviewed={verdict.file for verdict in verdicts})
     finally:  # A file that went unused may be the cause of a refusal.
         for note in notes:
             tell(note)
+    if project and verdicts:
+        entries = tidy_labels(with_verdicts(entries, verdicts, audio_roots(folder, project)))
+    if project and not entries:
+        raise EarmarkError(
+            f"{folder.path}: none of the recordings has a label yet; mark some in `earmark review`"
+        )
     listing = as_table(entries)
     if folder.group:
-        listing["group"] = listing["name"].map(_match_groups(folder.group, listing["name"]))
+        # The pattern was written for the labelled folder, and need not fit audio added since.
+        names = [n for n in listing["name"] if not n.startswith("../") or folder.group.search(n)]
+        groups = _match_groups(folder.group, pd.Series(names))
+        listing["group"] = [groups.get(name, name) for name in listing["name"]]
     # Ingest lists a file that cannot be opened together with the other unreadable ones.
     hashes, _ = hash_files(listing["path"].unique().tolist())
     return Scan(listing.assign(digest=[hashes.get(path, "") for path in listing["path"]]), notes)
 
 
-def folder_entries(folder: Folder, notes: list[str] | None = None) -> list[Entry]:
+def folder_entries(
+    folder: Folder, notes: list[str] | None = None, reviewed: Collection[str] = ()
+) -> list[Entry]:
     """The labels that a folder holds. What was left out or assumed is added to `notes`."""
     notes = [] if notes is None else notes
     if not (folder.labelled or folder.labels):
@@ -51,7 +68,7 @@ def folder_entries(folder: Folder, notes: list[str] | None = None) -> list[Entry
     entries = tidy_labels(class_entries(inventory) if entries is None else entries)
     names = {entry.name for entry in entries}
     _check_names(names)
-    unlabelled = inventory.recordings.keys() - names
+    unlabelled = inventory.recordings.keys() - names - set(reviewed)
     notes += counted("Recordings with no labels, which are left out", unlabelled)
     if not entries:
         raise EarmarkError(f"{folder.path}: none of the recordings has a label")

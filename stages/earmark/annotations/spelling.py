@@ -13,7 +13,7 @@ _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 
 def tidy_labels(entries: list[Entry]) -> list[Entry]:
     """Make labels that look alike the same, and refuse those that may or may not be one class."""
-    tidy = {label: _tidy(label) for label in dict.fromkeys(entry.label for entry in entries)}
+    tidy = {label: tidy_label(label) for label in dict.fromkeys(entry.label for entry in entries)}
     refuse_all(
         "these labels hold control characters:",
         [repr(label) for label in tidy if re.search(r"[\x00-\x1f]", label)],
@@ -34,6 +34,6 @@ def tidy_labels(entries: list[Entry]) -> list[Entry]:
     return [e if e.label == tidy[e.label] else e._replace(label=tidy[e.label]) for e in entries]
 
 
-def _tidy(label: str) -> str:
+def tidy_label(label: str) -> str:
     label = " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", label)).split())
     return BACKGROUND if label.casefold() == BACKGROUND else label
