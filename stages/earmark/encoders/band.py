@@ -18,7 +18,7 @@ from earmark.encoders.survey import Survey, survey
 Task = Literal["clips", "tags", "events"]
 
 CLIP_WINDOW_S = (0.5, 5.0)  # As the encoder hears it.
-WINDOW_S = {"tags": 2.0, "events": 1.0}  # Real seconds, from normal down to half speed.
+WINDOW_S = 2.0  # For tags and events. Real seconds, from normal down to half speed.
 SLOWDOWNS = (4, 6, 8, 12, 16, 24, 32)  # For ultrasound. Few, so that a new recording seldom counts.
 LOW_HZ, HIGH_HZ, ULTRASOUND_HZ = 250, 2_000, 24_000
 STRAYS = 0.02  # A smaller share of recordings with a low rate does not narrow the band for all.
@@ -30,7 +30,6 @@ PATCH_S, PATCHES = 0.25, (8, 16)  # The heard time in a patch of DINOv2's pictur
 class _Study:
     recordings: pd.DataFrame
     events: pd.DataFrame
-    task: Task
 
     @functools.cached_property
     def rate(self) -> int:
@@ -63,12 +62,6 @@ class _Study:
             return CLEAR_SHARE * self.rate / 2 if self.rate <= rate else None
         return self.rate / 2 if self.rate < rate else None
 
-    def window_s(self, slowdown: float) -> float:
-        if self.task != "clips":
-            return WINDOW_S[self.task] / (slowdown if slowdown < 1 else max(slowdown / 2, 1))
-        heard_s = self.recordings["duration_s"].quantile(0.95) * slowdown
-        return float(np.clip(np.ceil(round(heard_s * 10, 3)) / 10, *CLIP_WINDOW_S)) / slowdown
-
 
 def fit_to_study(
     features: Features,
@@ -81,12 +74,12 @@ def fit_to_study(
 
     `window_s` is the user's choice for the study, for features that set none of their own.
     """
-    study = _Study(recordings, events, task)
+    study = _Study(recordings, events)
     parts = features.parts if isinstance(features, Joined) else {"": features}
     rated = {name: _with_rate(part, study) for name, part in parts.items()}
     slowdown = max((s for name in parts if (s := _slowdown(parts[name], rated[name]))), default=1)
     own_s = features.window_s if isinstance(features, Joined) else None
-    window_s = own_s or window_s or study.window_s(slowdown)
+    window_s = own_s or window_s or window_for(recordings, task, slowdown)
     filled = {name: _with_window(part, window_s, task) for name, part in rated.items()}
     values: dict[str, Any]
     if isinstance(features, Joined):
@@ -97,6 +90,14 @@ def fit_to_study(
     values["max_hz"] = features.max_hz or study.max_hz(values["sample_rate"])
     fitted = parse_features(values, "features")
     return fitted, _explain(features, fitted, study, slowdown)
+
+
+def window_for(recordings: pd.DataFrame, task: Task, slowdown: float = 1) -> float:
+    """A window in real seconds. For clips, one that holds 95% of them."""
+    if task != "clips":
+        return WINDOW_S / (slowdown if slowdown < 1 else max(slowdown / 2, 1))
+    heard_s = recordings["duration_s"].quantile(0.95) * slowdown
+    return float(np.clip(np.ceil(round(heard_s * 10, 3)) / 10, *CLIP_WINDOW_S)) / slowdown
 
 
 def missing_band(features: Features, sample_rate: float) -> str | None:
