@@ -4,7 +4,7 @@ import pytest
 
 from checkpoints import ensemble
 from earmark.audio.decode import Recording
-from earmark.encoders.band import fit_to_study, missing_band
+from earmark.encoders.band import fit_to_study
 from earmark.encoders.base import Frontend
 from earmark.encoders.kinds import parse_features
 from sounds import call, noise, write
@@ -102,5 +102,5 @@ def test_a_stray_low_rate_does_not_narrow_the_band_for_all():
 def test_only_audio_that_lacks_what_training_heard_gets_a_message():
     wide = parse_features(BANDS | {"sample_rate": 48_000}, "f")
     fitted, _ = fit_to_study(wide, pd.DataFrame({"sample_rate": [22_050]}), NO_EVENTS, "tags")
-    assert missing_band(fitted, 22_050) is None
-    assert "nothing above 8 kHz, and the model listens up to 11.0" in missing_band(fitted, 16_000)
+    assert fitted.missing_band(22_050) is None
+    assert "nothing above 8 kHz, and the model listens up to 11.0" in fitted.missing_band(16_000)

@@ -7,7 +7,16 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from earmark.encoders.base import MAX_RATE, MIN_RATE, NORMAL_RATE, Embedding, Features, Windowed
+from earmark.encoders.base import (
+    CLEAR_SHARE,
+    MAX_RATE,
+    MIN_RATE,
+    NORMAL_RATE,
+    Embedding,
+    Features,
+    Windowed,
+    khz,
+)
 from earmark.encoders.joined import Joined
 from earmark.encoders.kinds import parse_features
 from earmark.encoders.pretrained.dinov2 import PATCH, Dinov2
@@ -22,7 +31,6 @@ WINDOW_S = 2.0  # For tags and events. Real seconds, from normal down to half sp
 SLOWDOWNS = (4, 6, 8, 12, 16, 24, 32)  # For ultrasound. Few, so that a new recording seldom counts.
 LOW_HZ, HIGH_HZ, ULTRASOUND_HZ = 250, 2_000, 24_000
 STRAYS = 0.02  # A smaller share of recordings with a low rate does not narrow the band for all.
-CLEAR_SHARE = 0.9  # Of a recording's band. Resampling and recorders' filters colour the rest.
 PATCH_S, PATCHES = 0.25, (8, 16)  # The heard time in a patch of DINOv2's picture; patches across.
 
 
@@ -100,16 +108,6 @@ def window_for(recordings: pd.DataFrame, task: Task, slowdown: float = 1) -> flo
     return float(np.clip(np.ceil(round(heard_s * 10, 3)) / 10, *CLIP_WINDOW_S)) / slowdown
 
 
-def missing_band(features: Features, sample_rate: float) -> str | None:
-    """What to tell the user about audio at `sample_rate`, if it lacks part of a model's band."""
-    if sample_rate / 2 >= CLEAR_SHARE * features.top_hz:
-        return None
-    return (
-        f"holds nothing above {_khz(sample_rate / 2)}, and the model listens up to "
-        f"{_khz(features.top_hz)}, so its answers are less reliable"
-    )
-
-
 def _with_rate(part: Features, study: _Study) -> Features:
     chosen: dict[str, Any]
     if isinstance(part, File):
@@ -148,7 +146,7 @@ def _explain(given: Features, fitted: Features, study: _Study, slowdown: float) 
     speed = {1.0: "at normal speed", 2.0: "at half speed"}.get(slowdown) or (
         f"{slowdown:.3g} times slower" if slowdown > 1 else f"{1 / slowdown:.3g} times faster"
     )
-    said = f"Listens up to {_khz(fitted.top_hz)}, {speed}"
+    said = f"Listens up to {khz(fitted.top_hz)}, {speed}"
     if isinstance(fitted, Windowed):
         said += f", in windows of {fitted.window_s:.3g} s"
     pairs = [(given, fitted)]
@@ -156,8 +154,8 @@ def _explain(given: Features, fitted: Features, study: _Study, slowdown: float) 
         pairs = [(part, fitted.parts[name]) for name, part in given.parts.items()]
     if any(not (part.sample_rate or isinstance(part, File)) for part, _ in pairs) and study.sounds:
         said += (
-            f": the sounds centre on {_khz(study.sounds.centre_hz, 2)}, and nine in ten lie below "
-            f"{_khz(study.sounds.top_hz, 2)}"
+            f": the sounds centre on {khz(study.sounds.centre_hz, 2)}, and nine in ten lie below "
+            f"{khz(study.sounds.top_hz, 2)}"
         )
     sentences, rates = [said], study.recordings["sample_rate"]
     if rates.max() > study.rate and study.rate <= fitted.rate:
@@ -170,7 +168,3 @@ def _explain(given: Features, fitted: Features, study: _Study, slowdown: float) 
         if isinstance(part, File) and not part.sample_rate
     ]
     return ". ".join(sentences) + "."
-
-
-def _khz(hertz: float, digits: int = 4) -> str:
-    return f"{float(f'{hertz / 1000:.{digits}g}'):g} kHz"

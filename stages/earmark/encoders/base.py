@@ -24,6 +24,7 @@ NORMAL_RATE = 16_000  # An encoder that is handed a higher rate hears the sound 
 MIN_RATE, MAX_RATE = 1_000, 1_000_000
 MIN_WINDOW_SAMPLES = 1_000
 FRAME_SAMPLES = 320
+CLEAR_SHARE = 0.9  # Of a recording's band. Resampling and recorders' filters colour the rest.
 # Embeddings up to this wide are scaled to a length of about one. Wider ones come from larger
 # encoders, and validate better when they are not shrunk further.
 UNIT_WIDTH = 2**14
@@ -71,9 +72,14 @@ class Features(Record):
         """The finest step at which frames are worth asking for, in real seconds."""
         return FRAME_SAMPLES / self.rate
 
-    def dependencies(self) -> list[Path]:
-        """The user's own files that the features are made with."""
-        return []
+    def missing_band(self, sample_rate: float) -> str | None:
+        """What to tell the user about audio at `sample_rate`, if it lacks part of the band."""
+        if sample_rate / 2 >= CLEAR_SHARE * self.top_hz:
+            return None
+        return (
+            f"holds nothing above {khz(sample_rate / 2)}, and the model listens up to "
+            f"{khz(self.top_hz)}, so its answers are less reliable"
+        )
 
     def assets(self) -> dict[str, Path]:
         """The files that `transform` needs and a model folder must carry, built on first use."""
@@ -197,6 +203,11 @@ class Frontend:
     def _filtered(self, window: np.ndarray) -> np.ndarray:
         low_pass = self.features.low_pass
         return low_pass(window, len(window)) if low_pass else window
+
+
+def khz(hertz: float, digits: int = 4) -> str:
+    rounded = float(f"{hertz:.{digits}g}")
+    return f"{rounded / 1000:g} kHz"
 
 
 def unit_length(width: int) -> np.ndarray:

@@ -45,9 +45,6 @@ class Joined(Embedding):
         framed = filter(self._gives_frames, self.parts.values())
         return min((part.frame_s for part in framed), default=super().frame_s)
 
-    def dependencies(self) -> list[Path]:
-        return [path for part in self.parts.values() for path in part.dependencies()]
-
     def assets(self) -> dict[str, Path]:
         return {
             f"{name}.{file}": path

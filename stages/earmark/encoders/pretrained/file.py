@@ -30,9 +30,6 @@ class File(Embedding):
     def dtype(self) -> type:
         return np.float32  # Its values may be of any size.
 
-    def dependencies(self) -> list[Path]:
-        return [self.path]
-
     def assets(self) -> dict[str, Path]:
         self._checked_hash()
         return {"encoder.tflite" if is_litert(self.path) else "encoder.onnx": self.path.absolute()}
