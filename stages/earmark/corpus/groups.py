@@ -65,7 +65,7 @@ def _read_names(files: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, Links]:
         ("name", _repeated(recordings(stems, labels, pools))),
         ("time", outings(plain, labels)),
         ("name", _repeated(stated_sources(stems, labels))),
-        ("folder", source_folders(paths, labels)),
+        ("folder", _repeated(source_folders(paths, labels))),
     ]
     for reason, found in weakest_first:
         shown = np.array(found, object)

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from earmark.corpus.augmented import original
 from earmark.corpus.vocabulary import (
     HASH,
-    NUMBERED_SOURCE,
     PIECE,
     SCORE,
+    STATED_SOURCE,
     says_nothing,
     shared_start,
     without_labels,
@@ -22,6 +22,7 @@ from earmark.corpus.vocabulary import (
 )
 
 _NUMBER = re.compile(r"\d+(?:\.\d+)?(?:m?s)?")
+_PIECE_WORD = re.compile(r"[a-z]|[a-z]+\d{1,3}")
 _BATCH = re.compile(r"\d [1-9]\d{2,} \w+ \w")
 _CATALOGUE_NUMBER = re.compile(r"[1-9]\d{4}")  # Too large for the number of a piece.
 
@@ -48,7 +49,7 @@ def recordings(stems: list[str], labels: list[str], pools: list[str]) -> list[st
 def stated_sources(stems: list[str], labels: list[str]) -> list[str]:
     """A source stated anywhere in a name, as `site3` or `speaker_07`, unless all state the same."""
     stated = [
-        ["".join(found) for found in NUMBERED_SOURCE.findall(without_labels(stem, label))]
+        ["".join(found) for found in STATED_SOURCE.findall(without_labels(stem, label))]
         for stem, label in zip(stems, labels, strict=True)
     ]
     common = shared_start(stated)
@@ -56,7 +57,8 @@ def stated_sources(stems: list[str], labels: list[str]) -> list[str]:
 
 
 def _parse(stem: str, label: str) -> _Name:
-    stem = HASH.sub(lambda found: "x0" + found[0].replace("-", "") + "x", SCORE.sub("", stem))
+    # A hash becomes one word that neither starts nor ends like a counter.
+    stem = HASH.sub(lambda found: f"x0{found[0].replace('-', '')}x", SCORE.sub("", stem))
     unlabelled = without_labels(stem, label)
     rest, pieces = PIECE.subn(" ", original(unlabelled))
     found = [word for word in words(rest) if not re.fullmatch(r"0\.\d\d+", word)]  # Not a score.
@@ -92,54 +94,55 @@ def _id_position(name: _Name) -> int:
 
 
 def _recording(name: _Name) -> str:
-    """The name up to its id, if the number of a piece follows."""
+    """The name up to its id, if what follows tells one piece from another."""
     end = _id_position(name) + 1
     source, tail = name.words[:end], name.words[end:]
-    catalogued = bool(
-        tail and _CATALOGUE_NUMBER.search(source[-1]) and not source[-1].startswith("x0")
-    )
-    if says_nothing(source) or not (
-        name.is_piece or catalogued or any(map(_NUMBER.fullmatch, tail))
-    ):
+    if says_nothing(source) or not (name.is_piece or _is_piece_of(source[-1], tail)):
         return ""
     text = re.sub(r"\bx0([\da-f]+)x\b", r"\1", " ".join(source)).replace(" ", "_")
     return f"{name.label}/{text}" if name.has_label and re.fullmatch(r"[\d_]+", text) else text
 
 
+def _is_piece_of(own_id: str, tail: list[str]) -> bool:
+    if any(map(_NUMBER.fullmatch, tail)):
+        return True
+    # Without a number, it takes an id too long to match by chance: `rec1_b`, `XC12345_song`.
+    if len(own_id) < 4 or not tail:
+        return False
+    return bool(_CATALOGUE_NUMBER.search(own_id) or any(map(_PIECE_WORD.fullmatch, tail)))
+
+
 def _series(names: list[_Name], pools: list[str]) -> list[str]:
     """The words before each file's number, where they tell one series of files from another."""
-    parts = list(map(_series_and_number, names))
+    parts = list(map(_series_and_doubt, names))
+    trusted = {series for series, in_doubt in parts if series and not in_doubt}
     series_in = defaultdict(set)
-    series_with = defaultdict(set)
-    for (series, number, _), pool in zip(parts, pools, strict=True):
-        if series:
+    for (series, _), pool in zip(parts, pools, strict=True):
+        if series in trusted:
             series_in[pool].add(series)
-            series_with[pool, number].add(series)
     # If most classes have a single series, its words are another name for the class.
     several = {pool for pool, found in series_in.items() if len(found) > 1}
     if len(several) >= len(set(pools)) / 2:
         several = set(pools)
-    # Letters that touch the number may be a catalogue's, as in `XC12` and `ML34`. Pieces restart.
-    restarts = {each for found in series_with.values() if len(found) > 1 for each in found}
     return [
-        series if pool in several and (apart or series in restarts) else ""
-        for (series, _, apart), pool in zip(parts, pools, strict=True)
+        series if series in trusted and pool in several else ""
+        for (series, _), pool in zip(parts, pools, strict=True)
     ]
 
 
-def _series_and_number(name: _Name) -> tuple[str, str, bool]:
-    """A name's series, its number, and whether the two stand apart."""
+def _series_and_doubt(name: _Name) -> tuple[str, bool]:
+    """The words before a name's number, and whether that could be a catalogue's number instead.
+
+    `XC12` and `ML_56789` could. Pieces start from 0 or 1, and that name settles it for its series.
+    """
     position = _id_position(name)
     before, rest = name.words[:position], name.words[position:]
     if not rest or any(map(str.isdigit, before)):
-        return "", "", False
-    if len(rest) == 1 and _CATALOGUE_NUMBER.search(rest[0]):
-        return "", "", False
-    number, apart = rest[0], bool(_NUMBER.fullmatch(rest[0]))
-    if not apart:
-        touching = re.fullmatch(r"(\D+)(\d+)", number)
-        if not touching or len(rest) > 1 or name.is_piece:
-            return "", "", False
-        before, number = [*before, touching[1]], touching[2]
-    series = "" if says_nothing(before) else "_".join(before)
-    return series, number, apart
+        return "", True
+    if _NUMBER.fullmatch(number := rest[0]):
+        in_doubt = len(rest) == 1 and bool(_CATALOGUE_NUMBER.search(number))
+    elif (touching := re.fullmatch(r"(\D+)(\d+)", number)) and len(rest) == 1 and not name.is_piece:
+        before, in_doubt = [*before, touching[1]], int(touching[2]) > 1
+    else:
+        return "", True
+    return "" if says_nothing(before) else "_".join(before), in_doubt

@@ -36,7 +36,10 @@ HASH = re.compile(
     r"(?<![^\W_])(?:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|(?=\d*[a-f])[\da-f]{6,})(?![^\W_])"
 )
 SOURCE = re.compile(rf"{_START}(?:{_SOURCES}|rec|recording){_END}")
-NUMBERED_SOURCE = re.compile(rf"{_START}({_SOURCES}){_SEPARATOR}?(\d+)(?![^\W_])")
+# `site3`, `speaker_07`, `plot_b` or `siteB`, but not `sites` or `mice`.
+STATED_SOURCE = re.compile(
+    rf"{_START}({_SOURCES})(?:{_SEPARATOR}?(\d+)|(?:{_SEPARATOR}|(?<!mic))([a-h]))(?![^\W_])"
+)
 _FILLER = re.compile(rf"(?:(?:{_FILLERS})s?)+")
 
 
