@@ -5,7 +5,13 @@ import sys
 
 from harness import clone, scratch, show, timed
 
-CHANGES = ["precision=int8", "precision=float32", "encoder=openai/whisper-small"]
+STAGE = "evaluate@esc50-ensemble"
+CHANGES = [
+    "whisper.precision=int8",
+    "whisper.precision=float32",
+    "dinov2.precision=float32",
+    "whisper.encoder=openai/whisper-small",
+]
 
 
 def main() -> None:
@@ -14,9 +20,9 @@ def main() -> None:
         repo = clone(folder / "repo", "esc50")
         for change in sys.argv[1:] or CHANGES:
             timed("git", "checkout", "params.yaml", cwd=repo)
-            setting = f"recipes.probe.features.{change}"
-            run = timed("dvc", "exp", "run", "-q", "evaluate@esc50-probe", "-S", setting, cwd=repo)
-            metrics = json.loads((repo / "metrics/esc50/probe.json").read_text())
+            setting = f"recipes.ensemble.features.parts.{change}"
+            run = timed("dvc", "exp", "run", "-q", STAGE, "-S", setting, cwd=repo)
+            metrics = json.loads((repo / "metrics/esc50/ensemble.json").read_text())
             show(
                 change,
                 metrics["accuracy"],

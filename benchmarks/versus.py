@@ -22,24 +22,37 @@ from harness import PARAMS, clone, esc50_clips, forget_features, scratch, show, 
 from replication import ROTATIONS, fold_of, grid, learner_of, table_examples
 
 PEERS = Path(__file__).parent / "peers"
-ENVIRONMENT = cache_folder("peers")
+PYTHON = Path(os.environ.get("EARMARK_TEST_PEERS") or cache_folder("peers") / "bin/python")
 SAMPLE = 400
+
+
+def install_peers() -> None:
+    """Unless EARMARK_TEST_PEERS names a Python that has them."""
+    if "EARMARK_TEST_PEERS" not in os.environ:
+        timed(sys.executable, "-m", "venv", PYTHON.parents[1])
+        timed(PYTHON, "-m", "pip", "install", "-qr", PEERS / "requirements.txt")
+
+
+def settings(recipe: str) -> dict[str, Any]:
+    """A recipe's features, with what ESC-50 fills in."""
+    values = PARAMS.recipes[recipe].features
+    return values | {"sample_rate": 16_000, "window_s": 5} if recipe == "probe" else values
 
 
 def peer(job: str, folder: Path, **request: object) -> tuple[Any, float]:
     """A peer's answer, and the seconds that its whole process took."""
     (folder / "request.json").write_text(json.dumps(request, default=str))
-    run = timed(ENVIRONMENT / "bin/python", PEERS / "jobs.py", job, folder / "request.json")
+    run = timed(PYTHON, PEERS / "jobs.py", job, folder / "request.json")
     return json.loads(run.output.splitlines()[-1]), run.seconds
 
 
 def ours(recipe: str, paths: list[str], repeats: int, **changes: object) -> tuple[list, np.ndarray]:
     """Seconds a clip from file to features in each repeat, and the features."""
-    features = parse_features(PARAMS.recipes[recipe].features | changes, recipe, 5)
-    frontend = Frontend(features, features.asset())
+    features = parse_features(settings(recipe) | changes, recipe)
+    frontend = Frontend(features, features.assets())
 
     def compute(path: str) -> np.ndarray:
-        return frontend(Recording(Path(path)).read(features.sample_rate))[0][0]
+        return frontend(Recording(Path(path)).read(features.rate))[0][0]
 
     list(each(compute, paths[:8]))
     times = []
@@ -65,11 +78,10 @@ def cosine(a: np.ndarray, b: np.ndarray) -> float:
 
 def embeddings(folder: Path, clips: pd.DataFrame, options: argparse.Namespace) -> None:
     paths = list(clips["path"][:SAMPLE])
-    encoder = parse_features(PARAMS.recipes["probe"].features, "probe", 5).network()
-    network = {"layers": encoder.layers, "halve_after": encoder.halve_after}
+    network = parse_features(settings("probe"), "probe").model_dump(mode="json")
     mine, values = ours("probe", paths, options.repeats)
     theirs, _ = peer(
-        "embeddings", folder, paths=paths, repeats=options.repeats, out=folder, **network
+        "embeddings", folder, paths=paths, repeats=options.repeats, out=folder, settings=network
     )
     reference = np.load(folder / "PyTorch float32.npy")
     for name, times in theirs.items():
@@ -155,9 +167,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--tuning", type=float, default=10, help="ResNet-18's time over ours")
     options = parser.parse_args()
-    if not ENVIRONMENT.exists():
-        timed(sys.executable, "-m", "venv", ENVIRONMENT)
-    timed(ENVIRONMENT / "bin/python", "-m", "pip", "install", "-qr", PEERS / "requirements.txt")
+    install_peers()
     show("work", "peer", "ours: median (range)", "theirs", "our speed over theirs", "")
     with scratch() as folder:
         for name in options.only:

@@ -34,56 +34,6 @@ def read(path):
     return soxr.resample(wave, rate, 16_000)
 
 
-def whisper_network(layers, halve_after):
-    """`probe`'s own network, from transformers' layers, and its input from a file."""
-    import torch
-    from torch.nn import functional
-    from transformers import WhisperFeatureExtractor, WhisperModel
-
-    torch.set_grad_enabled(False)
-    filters = torch.tensor(WhisperFeatureExtractor().mel_filters.T, dtype=torch.float32)
-
-    def log_mel(path):
-        window = torch.hann_window(400)
-        spectrum = torch.stft(
-            torch.from_numpy(read(path)), 400, 160, window=window, return_complex=True
-        )
-        level = (filters @ spectrum[:, :-1].abs() ** 2).clamp(min=1e-10).log10()
-        return ((level.clamp(min=level.max() - 8) + 4) / 4)[None]
-
-    def average(x, frames):
-        """As TensorFlow pools with `same` padding."""
-        left = -x.shape[1] % frames // 2
-        return functional.avg_pool1d(
-            x.transpose(1, 2), frames, frames, int(left), True, False
-        ).transpose(1, 2)
-
-    def variation(x, frames):
-        return [average(x, frames).var(1, correction=0), (x[:, 1:] - x[:, :-1]).square().mean(1)]
-
-    class Network(torch.nn.Module):
-        def __init__(self):
-            super().__init__()
-            self.encoder = WhisperModel.from_pretrained("openai/whisper-base").encoder
-
-        def forward(self, mel):
-            encoder, frames = self.encoder, 8
-            x = functional.gelu(encoder.conv2(functional.gelu(encoder.conv1(mel)))).transpose(1, 2)
-            pooled = variation(x, frames)
-            x = x + encoder.embed_positions.weight[: x.shape[1]]
-            for number, layer in enumerate(encoder.layers[:layers], 1):
-                x = x + layer.self_attn(layer.self_attn_layer_norm(x))[0]
-                hidden = functional.gelu(layer.fc1(layer.final_layer_norm(x)))
-                pooled += variation(hidden, frames)
-                if number == halve_after:
-                    x, hidden, frames = average(x, 2), average(hidden, 2), frames // 2
-                if number < layers:
-                    x = x + layer.fc2(hidden)
-            return torch.cat(pooled, 1) ** 0.125
-
-    return Network().eval(), log_mel
-
-
 def engines(network, example):
     """Each engine, as a function from a thread count to a function of one log-mel."""
     import onnxruntime
@@ -120,11 +70,16 @@ def engines(network, example):
     }
 
 
-def embeddings(paths, layers, halve_after, repeats, out, only=None):
+def embeddings(paths, settings, repeats, out, only=None):
     """Seconds a clip for each engine, with threads in a clip or a clip a core: the faster."""
+    import networks
     import torch
 
-    network, log_mel = whisper_network(layers, halve_after)
+    network = networks.network(settings)
+
+    def log_mel(path):
+        return network.prepare(read(path))
+
     results = {}
     for name, start in engines(network, log_mel(paths[0])).items():
         if only not in (None, name):
@@ -145,6 +100,30 @@ def embeddings(paths, layers, halve_after, repeats, out, only=None):
         results[name] = [taken for taken, _ in runs]
         np.save(Path(out, f"{name}.npy"), runs[0][1])
     return results
+
+
+def joined(paths, parts, repeats):
+    """Seconds for all the files, a file a core, through the layers of each part in float32."""
+    import networks
+    import soxr
+    import torch
+
+    torch.set_num_threads(1)
+    layers = [networks.network(part) for part in parts]
+
+    @torch.inference_mode()
+    def embed(path):
+        wave, rate = soundfile.read(path, dtype="float32")
+        for part, network in zip(parts, layers, strict=True):
+            own = part["sample_rate"]
+            heard = wave if rate == own else soxr.resample(wave, rate, own)
+            size = round(part["window_s"] * own)
+            for start in range(0, len(heard), size):
+                network(network.prepare(np.resize(heard[start : start + size], size)))
+
+    with ThreadPoolExecutor(CORES) as pool:
+        list(pool.map(embed, paths[:8]))
+        return [seconds(lambda: list(pool.map(embed, paths))) for _ in range(repeats)]
 
 
 def five_folds(model, x, labels, folds):
