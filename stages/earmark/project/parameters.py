@@ -31,15 +31,19 @@ class Parameters:
         else:
             self._values, self._stored = self._for_new_project(), ""
 
+    @property
+    def recipes(self) -> Any:
+        return self._values["recipes"]
+
     def set_folder(self, **values: Any) -> None:
-        self._values["folders"][STUDY].update({k: _quoted(value) for k, value in values.items()})
+        self._values["folders"][STUDY].update({k: quoted(value) for k, value in values.items()})
 
     def skip_unreadable(self) -> None:
         self._values["studies"][STUDY]["skip_unreadable"] = True
 
     def add_runs(self, recipes: Sequence[str]) -> None:
         """Run these too. A recipe that the project has is never replaced by the shipped one."""
-        own, runs = self._values["recipes"], self._values["runs"]
+        own, runs = self.recipes, self._values["runs"]
         if not recipes and not runs:
             recipes = [next(name for name in DEFAULT_RECIPES if name in self._shipped()["recipes"])]
         for recipe in recipes:
@@ -87,10 +91,10 @@ class Parameters:
         return values
 
 
-def _quoted(value: Any) -> Any:
+def quoted(value: Any) -> Any:
     """The user's text stays text under both versions of YAML."""
     if isinstance(value, dict):
-        return {_quoted(key): _quoted(item) for key, item in value.items()}
+        return {quoted(key): quoted(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return list(map(_quoted, value))
+        return list(map(quoted, value))
     return Quoted(str(value)) if isinstance(value, str | Path) else value

@@ -29,6 +29,7 @@ from earmark.inference.choice import best_model
 from earmark.models.learner import Learner
 from earmark.models.networks.base import Network
 from earmark.project import history
+from earmark.project.own_encoder import add_encoder, record_hashes
 from earmark.project.setup import Place, Setup, absolute
 from earmark.project.summary import summary
 
@@ -69,6 +70,9 @@ def train(
     if skip_unreadable:
         setup.parameters.skip_unreadable()
     setup.parameters.add_runs(_several(recipes))
+    if encoder:
+        add_encoder(setup, absolute(encoder), _several(recipes))
+    record_hashes(setup)
     params, project = setup.parameters.parsed(), setup.project
     _check_recipes(params, project)
 
