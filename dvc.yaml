@@ -24,6 +24,7 @@ stages:
         - stages/scan.py
         - stages/workspace.py
         - stages/earmark/core
+        - stages/earmark/audio
         - stages/earmark/corpus
         - stages/earmark/annotations
       outs:
@@ -58,6 +59,8 @@ stages:
         - stages/split.py
         - stages/workspace.py
         - stages/earmark/core
+        - stages/earmark/corpus/split_names.py
+        - stages/earmark/corpus/wording.py
         - stages/earmark/annotations/study.py
         - stages/earmark/splits
       outs:
@@ -77,6 +80,7 @@ stages:
         - stages/earmark/core
         - stages/earmark/audio
         - stages/earmark/annotations/study.py
+        - stages/earmark/annotations/targets.py
         - stages/earmark/encoders
         - stages/earmark/models
       outs:
@@ -97,11 +101,10 @@ stages:
         - stages/workspace.py
         - stages/earmark/core
         - stages/earmark/annotations/study.py
-        - stages/earmark/splits
+        - stages/earmark/annotations/targets.py
         - stages/earmark/models
       outs:
-        - data/runs/${item.study}/${item.recipe}/model: {persist: true}
-        - data/runs/${item.study}/${item.recipe}/results
+        - data/runs/${item.study}/${item.recipe}/fit
       plots:
         - plots/${item.study}/${item.recipe}/curves.csv:
             cache: false
@@ -116,20 +119,28 @@ stages:
             y: validation_accuracy
             title: ${key}
 
+  # Calibration and detection come after `train`, so that changing them retrains no network.
   evaluate:
     foreach: ${runs}
     do:
       cmd: python stages/evaluate.py ${key}
       deps:
         - data/studies/${item.study}
-        - data/runs/${item.study}/${item.recipe}/results
+        - data/splits/${item.study}.csv
+        - data/runs/${item.study}/${item.recipe}/features
+        - data/runs/${item.study}/${item.recipe}/fit
         - stages/evaluate.py
         - stages/workspace.py
         - stages/earmark/core
+        - stages/earmark/audio/levels.py
         - stages/earmark/annotations/study.py
+        - stages/earmark/annotations/targets.py
         - stages/earmark/models
         - stages/earmark/detection
         - stages/earmark/evaluation
+      outs:
+        - data/runs/${item.study}/${item.recipe}/model: {persist: true}  # So that a stopped run leaves the last one.
+        - data/runs/${item.study}/${item.recipe}/results
       metrics:
         - metrics/${item.study}/${item.recipe}.json: {cache: false}
       plots:

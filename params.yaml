@@ -20,7 +20,8 @@ studies:
   urban: {dataset: urbansound8k, validation_share: 0.125}
   words: {dataset: speech_commands, classes: ["yes", "no"], folds: 5, validation_share: 0.125}
 
-# A recipe is features, a model and its training. A null window_s follows from the study's clips.
+# A recipe is features, a model and its training. A null sample_rate or window_s follows from the
+# study's audio.
 recipes:
   # Ours: a frozen pretrained encoder and a linear head.
   probe:
@@ -30,10 +31,10 @@ recipes:
       layers: null  # The first half: three of this encoder's six.
       halve_after: -2  # The last two layers run at half the frame rate.
       precision: int8
-      sample_rate: 16000
+      sample_rate: null
       window_s: null
       short_clips: repeat
-      long_clips: cover
+      long_clips: tile
     model: {kind: ridge, penalty: 0.1}
     train: {balance: true}
 

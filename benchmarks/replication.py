@@ -13,11 +13,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from earmark.evaluation.crossval import run_fold
+from earmark.evaluation.search import best_setting, search
 
 from earmark.annotations.study import Study
 from earmark.core.parallel import each
-from earmark.evaluation.crossval import run_fold
-from earmark.evaluation.search import best_setting, search
 from earmark.models.examples import Examples, write_rows
 from earmark.models.learner import Learner
 from earmark.splits.dealing import deal

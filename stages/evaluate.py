@@ -1,35 +1,41 @@
-"""Turn a run's held-out scores into its metrics and plots.
+"""Calibrate a run on its held-out scores, and write its model, its metrics and its plots.
 
 Usage: python stages/evaluate.py RUN
 """
 
 import json
 
-import numpy as np
-import pandas as pd
-
 from earmark.annotations.study import Study
 from earmark.core.params import load_params
+from earmark.core.storage import write_text
 from earmark.core.tables import write_table
-from earmark.evaluation.heldout import HeldOut
+from earmark.core.workspace import PARAMS, PLOTS, RUNS, SPLITS, STUDIES, metrics_file, model_folder
+from earmark.evaluation.finishing import Finisher
 from earmark.evaluation.metrics import per_class, summary
-from workspace import METRICS, PARAMS, PLOTS, RUNS, STUDIES, start
+from earmark.evaluation.mistakes import confusions
+from earmark.models.examples import Examples
+from earmark.models.fit_files import Fit
+from earmark.models.folder import TRAINED_ON, fingerprints, save_model
+from earmark.splits.folds import load_folds
+from workspace import start
 
 
 def main(name: str) -> None:
     run = load_params(PARAMS).run(name)
-    study = Study.load(STUDIES / run.study)
-    held = HeldOut.load(RUNS / run.study / run.recipe / "results")
+    folder, plots = RUNS / run.study / run.recipe, PLOTS / run.study / run.recipe
+    study, folds = Study.load(STUDIES / run.study), load_folds(SPLITS / f"{run.study}.csv")
+    examples, fit = Examples.load(folder / "features"), Fit(folder / "fit")
 
-    metrics = METRICS / run.study / f"{run.recipe}.json"
-    metrics.parent.mkdir(parents=True, exist_ok=True)
-    metrics.write_text(json.dumps(summary(study, held), indent=2) + "\n")
+    held, card = Finisher(study, examples, folds, fit).finish()
 
-    plots, labels = PLOTS / run.study / run.recipe, np.array(study.labels)
-    confusion = {"actual": labels[study.targets[held.clips]], "predicted": labels[held.predicted]}
-    write_table(plots / "confusion.csv", pd.DataFrame(confusion))
+    held.save(folder / "results")
+    metrics = json.dumps(summary(study, held, card.data), indent=2)
+    write_text(metrics_file(run.study, run.recipe), f"{metrics}\n")
+    write_table(plots / "confusion.csv", confusions(study, held))
     write_table(plots / "classes.csv", per_class(study, held).round(4))
     write_table(plots / "folds.csv", held.folds.round(4))
+    weights = fit.weights() | {TRAINED_ON: fingerprints(study.clips["digest"].unique())}
+    save_model(model_folder(run.study, run.recipe), card, weights, examples.assets)
 
 
 if __name__ == "__main__":

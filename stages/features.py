@@ -5,22 +5,21 @@ Usage: python stages/features.py RUN
 
 from earmark.annotations.study import Study
 from earmark.core.params import load_params
-from earmark.encoders.band import fit_to_study
+from earmark.core.workspace import PARAMS, RUNS, STUDIES
 from earmark.encoders.kinds import parse_features
 from earmark.models.extract import extract
 from earmark.models.learner import Learner
-from workspace import PARAMS, RUNS, STUDIES, start
+from workspace import start
 
 
 def main(name: str) -> None:
     params = load_params(PARAMS)
     run = params.run(name)
     recipe = params.recipes[run.recipe]
-    Learner.parse(run.recipe, recipe)  # Refuse a mistyped training parameter before the long work.
+    # Refuse a mistyped training parameter, or a missing library, before the long work.
+    Learner.parse(run.recipe, recipe).model.check_installed()
+    features = parse_features(recipe.features, f"recipes.{run.recipe}.features")
     study = Study.load(STUDIES / run.study)
-    key = f"recipes.{run.recipe}.features"
-    features = parse_features(recipe.features, key)
-    features, _ = fit_to_study(features, study.clips, study.events, "clips", study.facts.window_s)
     extract(study, features, params.seed, RUNS / run.study / run.recipe / "features")
 
 

@@ -34,7 +34,7 @@ def _result(study: str, recipe: str) -> Result:
         classes=read_table(plots / "classes.csv", float, label=str),
         curves=read_table(plots / "curves.csv", float, fold=str),
         trials=read_table(plots / "trials.csv"),
-        layers=read_table(results / "layers.csv", parameters=int),
+        layers=read_table(results.with_name("fit") / "layers.csv", parameters=int),
     )
 
 

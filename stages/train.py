@@ -3,49 +3,41 @@
 Usage: python stages/train.py RUN
 """
 
-import json
-
-import pandas as pd
+import numpy as np
 
 from earmark.annotations.study import Study
+from earmark.annotations.targets import events_by_clip
 from earmark.core.params import load_params
 from earmark.core.storage import digest
 from earmark.core.tables import write_table
-from earmark.evaluation.crossval import cross_validate
-from earmark.evaluation.outcome import curves, held_out, model_card, trials
-from earmark.models.examples import ASSET_FILE, SETTINGS_FILE, Examples
-from earmark.models.folder import save_model
+from earmark.core.workspace import PARAMS, PLOTS, RUNS, SPLITS, STUDIES
+from earmark.models.crossval import Timed, cross_validate
+from earmark.models.examples import Examples
+from earmark.models.fit_files import Fit, curves, trials
 from earmark.models.learner import Learner
 from earmark.splits.folds import load_folds
-from workspace import PARAMS, PLOTS, RUNS, SPLITS, STUDIES, start
+from workspace import start
 
 
 def main(name: str) -> None:
     params = load_params(PARAMS)
     run = params.run(name)
-    learner = Learner.parse(run.recipe, params.recipes[run.recipe])
+    recipe = params.recipes[run.recipe]
     folder, plots = RUNS / run.study / run.recipe, PLOTS / run.study / run.recipe
-    study = Study.load(STUDIES / run.study)
-    examples = Examples.load(folder / "features", study.targets, study.true_background)
+    examples, folds = Examples.load(folder / "features"), load_folds(SPLITS / f"{run.study}.csv")
+    timed = None
+    if examples.setup.task == "events":
+        study = Study.load(STUDIES / run.study)
+        events = events_by_clip(study.events, study.labels, len(study.clips))
+        timed = Timed(np.flatnonzero(study.clips["timed"]), events)
 
-    outcome = cross_validate(
-        learner, examples, load_folds(SPLITS / f"{run.study}.csv"), params.seed
-    )
+    outcome = cross_validate(Learner.parse(run.recipe, recipe), examples, folds, params.seed, timed)
 
-    held = held_out(study, outcome)
-    held.save(folder / "results")
-    layers = pd.DataFrame(
-        outcome.shipped.layers, columns=["layer", "reads", "output", "parameters"]
+    Fit(folder / "fit").save(
+        outcome, digest(params.seed, examples.setup.features, recipe.model_dump())
     )
-    write_table(folder / "results/layers.csv", layers)
     write_table(plots / "curves.csv", curves(outcome))
     write_table(plots / "trials.csv", trials(outcome))
-
-    features = json.loads((folder / "features" / SETTINGS_FILE).read_bytes())
-    behind = digest(params.seed, features, params.recipes[run.recipe].model_dump())
-    card = model_card(study, outcome, held, features, behind)
-    asset = folder / "features" / ASSET_FILE
-    save_model(folder / "model", card, outcome.shipped.weights, asset if asset.exists() else None)
 
 
 if __name__ == "__main__":

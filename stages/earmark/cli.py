@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from earmark.errors import reported, tell
+from earmark.project.version import VERSION
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -21,8 +22,17 @@ def main(argv: list[str] | None = None) -> None:
 def _train(a: argparse.Namespace) -> None:
     from earmark.project.train import train
 
-    options = {"labels": a.labels, "group": a.group, "skip_unreadable": a.skip_unreadable}
-    print(train(a.audio, a.out, recipes=a.recipe or (), **options))
+    trained = train(
+        a.audio,
+        a.out,
+        labels=a.labels,
+        label_columns=a.label_column or (),
+        group=a.group,
+        recipes=a.recipe or (),
+        encoder=a.encoder,
+        skip_unreadable=a.skip_unreadable,
+    )
+    print(trained)
 
 
 def _predict(a: argparse.Namespace) -> None:
@@ -58,6 +68,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "earmark", description="Train a sound classifier, learn how good it is, and use it."
     )
+    parser.add_argument("--version", action="version", version=f"earmark {VERSION}")
     actions = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(action: object, name: str, summary: str) -> argparse.ArgumentParser:
@@ -75,12 +86,19 @@ def _parser() -> argparse.ArgumentParser:
     add("audio", type=Path, metavar="AUDIO", help="class folders, or labelled recordings")
     add("--out", type=Path, required=True, metavar="PROJECT", help="a new folder, or its project")
     add("--labels", type=Path, metavar="TABLE", help="a table with file and label columns")
+    add(
+        "--label-column",
+        action="append",
+        metavar="NAME",
+        help="its labels' column; may be repeated",
+    )
     add("--group", metavar="REGEX", help="its first bracket picks the source from a file's name")
-    add("--recipe", action="append", metavar="NAME", help="may be repeated (default: probe)")
+    add("--recipe", action="append", metavar="NAME", help="may be repeated (default: ensemble)")
+    add("--encoder", type=Path, metavar="FILE", help="an ONNX or TFLite model to listen with too")
     add("--skip-unreadable", action="store_true", help="leave out bad files rather than stop")
 
     add = command(_predict, "predict", "name the sound in each clip, as CSV").add_argument
-    add("--top", type=_count, default=1, metavar="N", help="give the N likeliest labels")
+    add("--top", type=_count, metavar="N", help="give the N likeliest labels")
 
     add = command(_detect, "detect", "find when each sound happens in recordings").add_argument
     add("--format", choices=["csv", "raven", "audacity"], default="csv", type=str.lower)
@@ -92,5 +110,5 @@ def _parser() -> argparse.ArgumentParser:
     )
 
     add = command(_export, "export", "write a model as one ONNX or LiteRT file").add_argument
-    add("out", type=Path, metavar="OUT.tflite")
+    add("out", type=Path, metavar="OUT.onnx|OUT.tflite")
     return parser

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from earmark.evaluation.crossval import cross_validate, run_fold
+from earmark.evaluation.search import search
 from sklearn.linear_model import Ridge as ReferenceRidge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -7,8 +9,6 @@ from sklearn.svm import SVC
 
 from earmark.core.params import load_params
 from earmark.errors import EarmarkError
-from earmark.evaluation.crossval import cross_validate, run_fold
-from earmark.evaluation.search import search
 from earmark.models.calibration import fit_temperature, probabilities
 from earmark.models.examples import Examples, write_rows
 from earmark.models.learner import Learner

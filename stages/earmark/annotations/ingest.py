@@ -1,112 +1,186 @@
-"""From a dataset's files to a study's clips, checked and grouped."""
+"""Join a dataset's recordings and annotations into a study."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from earmark.annotations.labels import BACKGROUND
-from earmark.annotations.listing import LISTING_FILE, MAX_CLASSES, as_table, check_size
+from earmark.annotations.labels import BACKGROUND, BACKGROUND_NAMES
+from earmark.annotations.listing import (
+    LISTING_FILE,
+    MAX_CLASSES,
+    NOTES_FILE,
+    as_table,
+    read_listing,
+)
 from earmark.annotations.public import READERS
-from earmark.annotations.stretches import events_of, label_windows
-from earmark.annotations.study import Facts, Study
-from earmark.audio.decode import Recording
-from earmark.audio.levels import band_levels
-from earmark.audio.windows import tile
+from earmark.annotations.study import EVENT_TYPES, Facts, Study, Task
 from earmark.core.params import StudySettings
-from earmark.core.storage import Arrays
-from earmark.core.tables import read_table
 from earmark.corpus.recordings import read_recordings
-from earmark.errors import EarmarkError
+from earmark.errors import EarmarkError, refuse_all
 
-CLIP_WINDOW_S = (0.5, 5.0)
-EVENT_WINDOW_S = (0.5, 2.0)
+INSTANT_S = 0.2  # The length given to a label that marks an instant.
 
 
 def ingest(raw: Path, settings: StudySettings) -> Study:
-    """Make a study of a downloaded dataset, or of a scanned folder, under `raw`."""
-    scanned = (raw / LISTING_FILE).exists()
-    if scanned:
-        listing, grouping = read_table(raw / LISTING_FILE, start_s=float, end_s=float), ""
-    else:
-        reader, grouping = READERS[settings.dataset]
-        listing = as_table(reader(raw))
-    annotated = bool(listing["start_s"].notna().any())
-    listing = _select(listing, settings.classes, annotated)
-    _check_classes(set(listing["label"]) | ({BACKGROUND} if annotated else set()))
+    """Make a study to train on of a downloaded dataset, or of a scanned folder, under `raw`."""
+    if (raw / LISTING_FILE).exists():
+        notes = (raw / NOTES_FILE).read_text("utf-8") if (raw / NOTES_FILE).exists() else ""
+        return make_study(read_listing(raw / LISTING_FILE), settings, notes.splitlines())
+    reader, grouping = READERS[settings.dataset]
+    return make_study(as_table(reader(raw)), settings, grouping=grouping)
 
-    window_s = settings.window_s
-    if annotated and not window_s:
-        window_s = _window((listing["end_s"] - listing["start_s"]).median(), *EVENT_WINDOW_S)
-    columns = ["name", "path", "label", "group", "fold", "digest"]
+
+def make_study(
+    listing: pd.DataFrame,
+    settings: StudySettings,
+    notes: Sequence[str] = (),
+    *,
+    grouping: str = "",
+    to_train: bool = True,
+) -> Study:
+    """`grouping` is a built-in dataset's word for its groups. A test set may have one class."""
+    task = _task(listing)
+    listing = _select(listing, settings.classes, task)
+    if to_train:
+        _check_classes(listing, task)
     found = read_recordings(
-        listing.drop_duplicates("name").filter(columns),
-        whole=not annotated,
+        _files(listing),
+        whole=task != "events" and not listing["partial"].any(),
         grouping=grouping,
         skip_unreadable=settings.skip_unreadable,
     )
-    files, grouping, skipped = found.table.assign(start_s=0.0), found.grouping, found.skipped
-    window_s = window_s or _window(files["duration_s"].quantile(0.95), *CLIP_WINDOW_S)
-
+    listing = _within(listing[listing["name"].isin(found.table["name"])], found.table)
+    if to_train and found.skipped:
+        _check_classes(listing, task)
+    labels = _labels(listing)
+    listing, clips = _clips(listing, found.table)
+    background = _background(labels, settings.background)
+    if background:
+        notes = [*notes, f"`detect` takes these classes for background: {', '.join(background)}."]
     facts = Facts(
-        window_s=window_s,
-        grouping=grouping,
-        annotated=annotated,
-        official_folds=not scanned,
-        skipped=tuple(skipped),
+        task=task,
+        labels=tuple(labels),
+        background=tuple(background),
+        window_s=settings.window_s,
+        grouping=found.grouping,
+        sure=found.sure,
+        official_folds=bool(grouping),
+        skipped=found.skipped,
+        notes=tuple(notes),
     )
-    study = _tile(facts, files, listing) if annotated else Study(facts, files)
-    _check_classes(set(study.labels))
-    return study
+    is_event = _is_heard(listing) & listing["start_s"].notna() & ~listing["partial"]
+    events = listing.loc[is_event, ["name", "label", *EVENT_TYPES]]
+    events = events.drop_duplicates(["clip", "label", "start_s", "end_s"], ignore_index=True)
+    return Study(facts, clips, *_targets(listing, len(clips), labels, task), events)
 
 
-def _select(listing: pd.DataFrame, classes: tuple[str, ...], annotated: bool) -> pd.DataFrame:
-    if not classes:
-        return listing
-    if unknown := sorted(set(classes) - set(listing["label"])):
+def _is_heard(listing: pd.DataFrame) -> pd.Series:
+    return listing["present"] & (listing["label"] != "")
+
+
+def _task(listing: pd.DataFrame) -> Task:
+    complete = listing[~listing["partial"]]
+    if complete["start_s"].notna().any():
+        return "events"
+    heard = listing[_is_heard(listing)]
+    if heard.duplicated(["name", "start_s", "end_s"]).any():
+        return "tags"
+    # Verdicts that a class is absent do not turn a user's class folders into a table of tags.
+    deciding = complete if len(complete) else listing
+    is_single = _is_heard(deciding).all() and (len(complete) or heard["label"].nunique() > 1)
+    return "clips" if is_single else "tags"
+
+
+def _select(listing: pd.DataFrame, classes: tuple[str, ...], task: Task) -> pd.DataFrame:
+    """Keep the annotations that the task can learn from, of the classes that were asked for."""
+    labels = listing["label"]
+    if unknown := sorted(set(classes) - set(labels)):
         raise EarmarkError(f"classes: the dataset has no {', '.join(map(repr, unknown))}")
-    chosen = listing["label"].isin(classes)
-    if annotated:
-        return listing.assign(label=listing["label"].where(chosen, BACKGROUND))
-    return listing[chosen]
+    if task == "clips":
+        listing = listing.assign(label=labels.where(labels != "", BACKGROUND))
+        return listing[listing["present"] & listing["label"].isin(classes or listing["label"])]
+    wanted = labels.isin(classes or labels) & ((labels != BACKGROUND) | (task != "events"))
+    kept = wanted | ~listing["partial"] | (labels == "") | (labels == BACKGROUND)
+    return listing.assign(label=labels.where(wanted, ""))[kept]
 
 
-def _check_classes(labels: set[str]) -> None:
-    if len(labels) < 2:
-        raise EarmarkError(f"a classifier needs two classes or more; found only {sorted(labels)}")
+def _labels(listing: pd.DataFrame) -> list[str]:
+    return sorted(set(listing["label"][_is_heard(listing)]))
+
+
+def _check_classes(listing: pd.DataFrame, task: Task) -> None:
+    labels = _labels(listing)
+    if task == "clips" and len(labels) < 2:
+        raise EarmarkError(f"a classifier needs two classes or more; found only {labels}")
+    if not labels:
+        raise EarmarkError("no recording is labelled with any class")
     if len(labels) > MAX_CLASSES:
         raise EarmarkError(f"found {len(labels):,} classes, and the limit is {MAX_CLASSES:,}")
 
 
-def _window(seconds: float, shortest: float, longest: float) -> float:
-    """The next tenth of a second up, within bounds."""
-    return float(np.clip(np.ceil(round(seconds * 10, 3)) / 10, shortest, longest))
+def _background(labels: list[str], chosen: tuple[str, ...] | None) -> list[str]:
+    if chosen is None:
+        return [label for label in labels if label.casefold() in BACKGROUND_NAMES]
+    if unknown := sorted(set(chosen) - set(labels)):
+        raise EarmarkError(f"background: the study has no {', '.join(map(repr, unknown))}")
+    return sorted(chosen)
 
 
-def _windows(path: str, window_s: float) -> Arrays:
-    starts, levels = [], []
-    for start, window in tile(Recording(Path(path)).stream(16_000), round(window_s * 16_000)):
-        starts.append(start / 16_000)
-        levels.append(band_levels(window, 16_000, window_s))
-        check_size(len(starts))
-    return {"start_s": np.array(starts), "levels": np.stack(levels)}
+def _joined(listing: pd.DataFrame, key: str) -> pd.Series:
+    heard = listing[_is_heard(listing)].drop_duplicates([key, "label"]).sort_values("label")
+    return (heard["label"] + ";").groupby(heard[key]).sum().str[:-1]
 
 
-def _tile(facts: Facts, files: pd.DataFrame, listing: pd.DataFrame) -> Study:
-    findings = [_windows(path, facts.window_s) for path in files["path"]]
-    check_size(sum(len(found["start_s"]) for found in findings))
-    listing = listing[listing["name"].isin(files["name"])]
-    events = events_of(listing, files.set_index("name")["duration_s"])
-    by_file = dict(list(events.groupby("name")))
-    starts = [found["start_s"] for found in findings]
-    labels = [
-        label_windows(start, facts.window_s, by_file.get(name, events[:0]))
-        for name, start in zip(files["name"], starts, strict=True)
-    ]
-    clips = files.loc[files.index.repeat([len(start) for start in starts])].reset_index(drop=True)
-    clips = clips.assign(
-        start_s=np.concatenate(starts),
-        duration_s=clips["duration_s"].clip(upper=facts.window_s),
-        label=np.concatenate(labels),
+def _files(listing: pd.DataFrame) -> pd.DataFrame:
+    files = listing.sort_values(["name", "partial"], kind="stable").drop_duplicates("name")
+    files = files.filter(["name", "path", "group", "fold", "digest"])
+    return files.assign(label=files["name"].map(_joined(listing, "name")).fillna("").astype(str))
+
+
+def _within(listing: pd.DataFrame, recordings: pd.DataFrame) -> pd.DataFrame:
+    """Give instants a length, and keep every span inside its recording."""
+    length = listing["name"].map(recordings.set_index("name")["duration_s"])
+    late = listing["start_s"] > length
+    lengths = zip(listing["origin"][late], length[late], strict=True)
+    refuse_all(
+        "these annotations start after their recording ends:",
+        [f"{origin}: it lasts {seconds:g} s" for origin, seconds in lengths],
     )
-    return Study(facts, clips, events, np.concatenate([found["levels"] for found in findings]))
+    margin = (listing["start_s"] == listing["end_s"]) * INSTANT_S / 2
+    return listing.assign(
+        start_s=(listing["start_s"] - margin).clip(lower=0),
+        end_s=(listing["end_s"] + margin).clip(upper=length),
+    )
+
+
+def _clips(listing: pd.DataFrame, recordings: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The annotations with their clip's number, and the clips: recordings, and reviewed spans."""
+    spans = listing[["start_s", "end_s"]].where(listing["partial"])
+    keys = [listing["name"], spans["start_s"], spans["end_s"]]
+    listing = listing.assign(clip=listing.groupby(keys, dropna=False).ngroup())
+    own = spans.assign(**listing[["clip", "name", "fold"]]).drop_duplicates("clip")
+    clips = own.sort_values("clip").merge(recordings.drop(columns="fold"), on="name")
+    untimed = listing["partial"] | (_is_heard(listing) & listing["start_s"].isna())
+    clips = clips.assign(
+        label=clips["clip"].map(_joined(listing, "clip")).fillna("").astype(str),
+        whole=clips["start_s"].isna(),
+        timed=~clips["clip"].isin(listing["clip"][untimed]),
+        duration_s=(clips["end_s"] - clips["start_s"]).fillna(clips["duration_s"]),
+        start_s=clips["start_s"].fillna(0),
+    )
+    return listing, clips.drop(columns=["clip", "end_s"])
+
+
+def _targets(
+    listing: pd.DataFrame, clips: int, labels: list[str], task: Task
+) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each class is present in each clip, and whether that is known."""
+    present, known = np.zeros((2, clips, len(labels)), bool)
+    column = pd.Index(labels).get_indexer(pd.Index(listing["label"]))
+    clip, named = listing["clip"].to_numpy(), column >= 0
+    present[clip[named], column[named]] = listing["present"][named]
+    known[clip[named], column[named]] = True
+    known[clip[~listing["partial"] | (listing["label"] == "") | (task == "clips")]] = True
+    return present, known

@@ -1,17 +1,19 @@
-"""A study as the later stages see it."""
+"""A study as the later stages see it: clips, and which classes are heard in each."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
 
-from earmark.annotations.labels import BACKGROUND
 from earmark.core.records import Record
-from earmark.core.storage import digest
+from earmark.core.storage import digest, load_arrays, save_arrays, write_text
 from earmark.core.tables import read_table, write_table
+
+# One label for each clip; any number of labels for each clip; or labels with their times.
+Task = Literal["clips", "tags", "events"]
 
 CLIP_TYPES = {
     "start_s": float,
@@ -20,48 +22,41 @@ CLIP_TYPES = {
     "channels": int,
     "silent": bool,
     "clipped": bool,
+    "whole": bool,  # Whether the clip is all of its recording, and not a reviewed span of it.
+    "timed": bool,  # Whether every sound of every class in it is annotated with its times.
 }
+EVENT_TYPES = {"clip": int, "start_s": float, "end_s": float, "low_hz": float, "high_hz": float}
 
 
 class Facts(Record):
-    window_s: float
-    grouping: str
-    annotated: bool  # Whether the clips are the back-to-back windows of long recordings.
-    official_folds: bool
+    task: Task
+    labels: tuple[str, ...]
+    background: tuple[str, ...] = ()  # The classes that `detect` does not report.
+    window_s: float | None = None  # If the user has set one.
+    grouping: str = ""  # What was kept apart, in sentences.
+    sure: bool = True  # Whether the groups are known, and not guessed.
+    official_folds: bool = False
     skipped: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # What was left out or assumed, a sentence each.
 
 
 @dataclass
 class Study:
     """`clips` has name, path, digest, label, group, fold, copy_of and `CLIP_TYPES`' columns.
 
-    An annotated study also has its `events` (name, start_s, end_s, label) and each clip's `levels`.
+    Its `label` is all the clip's labels, joined for people to read. `events` has name, label and
+    `EVENT_TYPES`' columns, and is empty unless the task is "events".
     """
 
     facts: Facts
     clips: pd.DataFrame
-    events: pd.DataFrame = field(default_factory=pd.DataFrame)
-    levels: np.ndarray = field(default_factory=lambda: np.zeros(0))
-
-    @cached_property
-    def labels(self) -> list[str]:
-        return sorted(set(self.clips["label"]))
-
-    @cached_property
-    def targets(self) -> np.ndarray:
-        """Each clip's label, as a position in `labels`."""
-        return pd.Index(self.labels).get_indexer(pd.Index(self.clips["label"]))
-
-    @cached_property
-    def present(self) -> np.ndarray:
-        """A (clips, classes) matrix: whether each class is heard in each clip."""
-        return np.eye(len(self.labels), dtype=bool)[self.targets]
+    present: np.ndarray  # (clips, classes): whether the class is heard in the clip.
+    known: np.ndarray  # (clips, classes): whether any annotation says so, one way or the other.
+    events: pd.DataFrame
 
     @property
-    def true_background(self) -> int | None:
-        """The background's position in `labels`, if its share here is its share in the field."""
-        has_one = self.facts.annotated and BACKGROUND in self.labels
-        return self.labels.index(BACKGROUND) if has_one else None
+    def labels(self) -> list[str]:
+        return list(self.facts.labels)
 
     @cached_property
     def groups(self) -> np.ndarray:
@@ -69,20 +64,22 @@ class Study:
 
     @cached_property
     def data_digest(self) -> str:
-        return digest(self.clips[["digest", "start_s", "label"]].to_numpy().tolist())[:8]
+        """A hash of the audio, the labels and the groups."""
+        clips = self.clips[["digest", "start_s", "label"]].to_numpy().tolist()
+        events = self.events[["clip", "start_s", "end_s", "label"]].to_numpy().tolist()
+        return digest(clips, events, np.flatnonzero(~self.known).tolist(), self.groups.tolist())
 
     def save(self, folder: Path) -> None:
         write_table(folder / "clips.csv", self.clips)
-        (folder / "study.json").write_text(self.facts.model_dump_json(indent=2), "utf-8")
-        if self.facts.annotated:
-            write_table(folder / "events.csv", self.events)
-            np.save(folder / "levels.npy", self.levels)
+        write_table(folder / "events.csv", self.events)
+        save_arrays(folder / "targets.safetensors", {"present": self.present, "known": self.known})
+        write_text(folder / "study.json", self.facts.model_dump_json(indent=2))
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        facts = Facts.model_validate_json((folder / "study.json").read_bytes())
-        clips = read_table(folder / "clips.csv", **CLIP_TYPES)
-        if not facts.annotated:
-            return cls(facts, clips)
-        events = read_table(folder / "events.csv", start_s=float, end_s=float)
-        return cls(facts, clips, events, np.load(folder / "levels.npy"))
+        return cls(
+            facts=Facts.model_validate_json((folder / "study.json").read_bytes()),
+            clips=read_table(folder / "clips.csv", **CLIP_TYPES),
+            events=read_table(folder / "events.csv", **EVENT_TYPES),
+            **load_arrays(folder / "targets.safetensors"),
+        )

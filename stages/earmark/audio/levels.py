@@ -7,6 +7,8 @@ from earmark.audio import spectra
 FRAME_S = 0.05
 BANDS = 8
 SILENT_DB = -90
+SILENT_RMS = 1e-5  # A third of the smallest step of 16-bit sound.
+ABOVE_FLOOR_DB = 9  # A sound this far above the noise floor stands out.
 
 
 def band_levels(window: np.ndarray, sample_rate: int, window_s: float) -> np.ndarray:

@@ -20,7 +20,8 @@ class StudySettings(Record):
 
     dataset: Name
     classes: tuple[str, ...] = ()
-    window_s: Annotated[PositiveFloat, Field(ge=0.25, le=30)] | None = None
+    window_s: Annotated[PositiveFloat, Field(ge=0.01, le=30)] | None = None
+    background: tuple[str, ...] | None = None  # None takes the classes with the usual names.
     skip_unreadable: bool = False
     folds: int = Field(5, ge=2, le=20)
     validation_share: float = Field(0.125, gt=0, le=0.5)

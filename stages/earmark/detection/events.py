@@ -1,108 +1,55 @@
-"""From the class probabilities of back-to-back windows to events with a start and an end."""
+"""An event, and how found events are matched with annotated ones."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import bisect
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from earmark.annotations.labels import BACKGROUND
-from earmark.audio.levels import SILENT_DB
+MIN_OVERLAP = 0.3  # Of the two events' union.
 
-LIKELY = 0.5
-FLOOR_SPAN_S = 60  # The noise floor is measured this far to each side.
-FLOOR_QUANTILE = 0.25
-ABOVE_FLOOR_DB = 9
-BELOW_PEAK_DB = 25
-PAUSE_S = 0.3
-CHANGE_COST, CHANGE_COST_AFTER_PAUSE = 8.0, 4.0  # In log-probability.
+Annotated = tuple[float, float, str]  # Start, end and label.
 
 
-class Event(NamedTuple):
+class _Fields(NamedTuple):
     start_s: float
     end_s: float
     label: str
     probability: float
 
 
-@dataclass(frozen=True)
-class Track:
-    """What is known of each window of one recording."""
+class Event(_Fields):
+    """It unpacks as its four fields. Its frequency band is two more attributes."""
 
-    labels: Sequence[str]
-    window_s: float
-    start_s: np.ndarray
-    probabilities: np.ndarray  # (windows, classes)
-    levels: np.ndarray  # (windows, frames, bands), from `band_levels`.
-    _loud: dict[int, np.ndarray] = field(default_factory=dict, init=False)
+    low_hz: float = math.nan
+    high_hz: float = math.nan
 
-    def loud(self, window: int) -> np.ndarray:
-        """Which of a window's frames stand above the noise floor."""
-        if window not in self._loud:  # Choosing a threshold asks many times.
-            reach = round(FLOOR_SPAN_S / self.window_s)
-            around = self.levels[max(window - reach, 0) : window + reach + 1]
-            if BACKGROUND in self.labels:
-                floor = np.quantile(around, FLOOR_QUANTILE, axis=(0, 1))
-            else:  # Nothing else would find a sound that fills most of the span.
-                floor = np.median(around, axis=1).min(axis=0)
-            above = (self.levels[window] - np.maximum(floor, SILENT_DB)).max(axis=1)
-            self._loud[window] = above >= max(ABOVE_FLOOR_DB, above.max() - BELOW_PEAK_DB)
-        return self._loud[window]
+    def within(self, low_hz: float, high_hz: float) -> "Event":
+        """The same event, with its times in whole milliseconds and with a band."""
+        event = Event(round(self.start_s, 3), round(self.end_s, 3), self.label, self.probability)
+        event.low_hz, event.high_hz = round(low_hz), round(high_hz)
+        return event
 
 
-def weigh_background(probabilities: np.ndarray, labels: Sequence[str], weight: float) -> np.ndarray:
-    """The probabilities for a place with `weight` times as much background as in training."""
-    weighed = probabilities * np.where(np.array(labels) == BACKGROUND, weight, 1)
-    return weighed / weighed.sum(axis=-1, keepdims=True)
+def match(found: Sequence[Event], true: Iterable[Annotated]) -> list[bool]:
+    """Whether each found event counts. The likelier ones go first, and a true one counts once."""
+    by_label = defaultdict(list)
+    for start, end, label in sorted(true):
+        by_label[label].append((start, end))
+    hits = [False] * len(found)
+    for i, (start, end, label, _) in sorted(enumerate(found), key=lambda e: -e[1].probability):
+        waiting = by_label[label]
+        first = bisect.bisect_left(waiting, (end - (end - start) / MIN_OVERLAP,))
+        near = waiting[first : bisect.bisect_left(waiting, (end,))]
+        overlaps = [(min(end, b) - max(start, a)) / (max(end, b) - min(start, a)) for a, b in near]
+        if overlaps and max(overlaps) >= MIN_OVERLAP:
+            del waiting[first + int(np.argmax(overlaps))]
+            hits[i] = True
+    return hits
 
 
-def find_events(
-    track: Track, gap_s: float, threshold: float, background_weight: float = 1
-) -> list[Event]:
-    """Events whose class reaches `threshold` in some window.
-
-    A window is active if background is unlikely there. A model that knows no background names
-    whatever it hears, so for it only sound that stands above the noise floor is active.
-    `background_weight` bears on an event's probability, and not on its bounds.
-    """
-    foreground = np.array([label != BACKGROUND for label in track.labels])
-    least = min(threshold * background_weight, LIKELY)
-    likely = track.probabilities[:, foreground].sum(axis=1) >= least
-    audible = track.levels.max(axis=(1, 2)) > SILENT_DB
-    runs: list[list[tuple[int, float, float]]] = []
-    for window in np.flatnonzero(likely & audible).tolist():
-        loud = track.loud(window)
-        if foreground.all() and not loud.any():
-            continue
-        # From the first loud frame to the last, or the whole window if none stands out.
-        frames = np.array([loud.argmax(), len(loud) - loud[::-1].argmax()])
-        start, end = track.start_s[window] + frames * track.window_s / len(loud)
-        if not runs or start - runs[-1][-1][2] > gap_s + 1e-6:
-            runs.append([])
-        runs[-1].append((window, start, end))
-
-    events = []
-    for run in runs:
-        windows, starts, ends = map(np.array, zip(*run, strict=True))
-        chances = weigh_background(track.probabilities[windows], track.labels, background_weight)
-        chances *= foreground
-        paused = starts[1:] - ends[:-1] >= PAUSE_S
-        path = _steady_labels(chances, np.where(paused, CHANGE_COST_AFTER_PAUSE, CHANGE_COST))
-        for part in np.split(np.arange(len(run)), np.flatnonzero(np.diff(path)) + 1):
-            label = path[part[0]]
-            if (probability := float(chances[part, label].max())) >= threshold:
-                start, end = float(starts[part].min()), float(ends[part].max())
-                events.append(Event(start, end, track.labels[label], probability))
-    return events
-
-
-def _steady_labels(chances: np.ndarray, costs: np.ndarray) -> np.ndarray:
-    """The likeliest label for each window, given that each change has its cost (Viterbi)."""
-    totals = np.log(np.maximum(chances, 1e-9))
-    for i in range(1, len(totals)):
-        totals[i] += np.maximum(totals[i - 1], totals[i - 1].max() - costs[i - 1])
-    path = totals.argmax(axis=1)
-    for i in reversed(range(len(totals) - 1)):
-        if totals[i, path[i + 1]] >= totals[i].max() - costs[i]:
-            path[i] = path[i + 1]
-    return path
+def event_f1(hits: np.ndarray, found: np.ndarray, true: np.ndarray | int) -> np.ndarray:
+    """From counts of events: those that match, those that were found, and those annotated."""
+    return 2 * hits / np.maximum(found + true, 1)

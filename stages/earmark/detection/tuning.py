@@ -1,112 +1,113 @@
-"""Match found events with annotated ones, and choose how to detect on held-out groups."""
+"""Fit the detector of `from_frames` to recordings that the model has not learnt from."""
 
-import bisect
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from earmark.annotations.labels import BACKGROUND
-from earmark.annotations.study import Study
-from earmark.detection.events import LIKELY, Event, Track, find_events, weigh_background
-from earmark.models.folder import Detection
+from earmark.annotations.targets import Events, step_targets
+from earmark.detection.events import Annotated, Event, event_f1, match
+from earmark.detection.from_frames import EVENT_PRIOR, STEP_PRIOR, Heard, propose, weigh_steps
+from earmark.models.card import FromFrames, Timing
+from earmark.models.logistic import fit_logistic, sigmoid
 
-MIN_OVERLAP = 0.3  # Of the two events' union.
-FIELD_ODDS = 20  # A long recording is taken to hold this much background for each event's length.
-GAPS_S = (0.5, 1.0, 2.0, 3.0)
-CLIPS_GAP_S = 1.0
-THRESHOLDS = np.array([0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98])
-FOUND_COLUMNS = ["name", *Event._fields, "hit"]
-
-_Recording = tuple[str, Track, list[tuple[float, float, str]]]  # With its annotated events.
-
-
-def match(found: list[Event], true: Iterable[tuple[float, float, str]]) -> list[bool]:
-    """Whether each found event counts. The likelier ones go first, and a true one counts once."""
-    by_label = defaultdict(list)
-    for start, end, label in sorted(true):
-        by_label[label].append((start, end))
-    hits = [False] * len(found)
-    for i, (start, end, label, _) in sorted(enumerate(found), key=lambda e: -e[1].probability):
-        waiting = by_label[label]
-        first = bisect.bisect_left(waiting, (end - (end - start) / MIN_OVERLAP,))
-        near = waiting[first : bisect.bisect_left(waiting, (end,))]
-        overlaps = [(min(end, b) - max(start, a)) / (max(end, b) - min(start, a)) for a, b in near]
-        if overlaps and max(overlaps) >= MIN_OVERLAP:
-            del waiting[first + int(np.argmax(overlaps))]
-            hits[i] = True
-    return hits
+THRESHOLDS = np.arange(0.1, 0.91, 0.025).round(3)
+# With a window of 2 s, this gap lets a live event be told within 3 s. Long events may have longer.
+LIVE_GAP_S = 0.9
+FEW_PAUSES = 10
+MAX_CELLS = 10_000_000  # Steps times classes, of which the first regression takes a sample.
+_CELLS_AT_ONCE = 100_000
+_QUIET_SCORE, _QUIET_SAMPLED = 0.05, 0.03
 
 
-def detect_in(
-    study: Study, clips: np.ndarray, probabilities: np.ndarray, detection: Detection
-) -> pd.DataFrame:
-    """The events in some of an annotated study's recordings, each marked as a hit or not."""
-    rows = list(_marked(_recordings(study, clips, probabilities), detection))
-    return pd.DataFrame(rows, columns=FOUND_COLUMNS).astype({"probability": float, "hit": bool})
+@dataclass(frozen=True)
+class Scored:
+    """An annotated recording, and its scores from a model that never saw it."""
+
+    clip: int
+    heard: Heard
+    events: Events
+
+    def parts(self) -> Iterator[Heard]:
+        size = max(_CELLS_AT_ONCE // self.heard.frames[0].size, 1)
+        return (self.heard[i : i + size] for i in range(0, len(self.heard.start_s), size))
+
+    def annotated(self, labels: Sequence[str]) -> list[Annotated]:
+        return [
+            (start, end, labels[column]) for start, end, column in zip(*self.events, strict=True)
+        ]
 
 
-def choose_detection(
-    study: Study, clips: np.ndarray, probabilities: np.ndarray, *, balanced: bool
-) -> Detection:
-    """The gap and threshold that give the best F1 on clips that the model did not train on."""
-    weight = _background_weight(study, clips, balanced)
-
-    def choices(gap_s: float) -> list[Detection]:
-        return [Detection(threshold=t, gap_s=gap_s, background_weight=weight) for t in THRESHOLDS]
-
-    if not study.facts.annotated:
-        weighed = weigh_background(probabilities, study.labels, weight)
-        likeliest = (weighed * (np.array(study.labels) != BACKGROUND)).argmax(axis=1)
-        kept = weighed[np.arange(len(clips)), likeliest] >= THRESHOLDS[:, None]
-        wanted = (study.clips["label"].iloc[clips] != BACKGROUND).sum()
-        f1 = np.array([_f1((likeliest == study.targets[clips])[k], wanted) for k in kept])
-        if BACKGROUND not in study.labels:  # Nothing shows what a low threshold would let in.
-            f1[THRESHOLDS < LIKELY] = -1
-        return choices(CLIPS_GAP_S)[_best(f1)]
-    recordings = _recordings(study, clips, probabilities)
-    wanted = sum(len(true) for _, _, true in recordings)
-    grid = [choices(gap_s) for gap_s in GAPS_S]
-    f1 = np.array(
-        [[_f1([hit for *_, hit in _marked(recordings, d)], wanted) for d in row] for row in grid]
+def class_timings(events: pd.DataFrame, labels: Sequence[str]) -> tuple[Timing, ...]:
+    """From training annotations. A class with few of them leans on those of the others."""
+    events = events.sort_values(["clip", "start_s"])
+    events = events.assign(
+        log_s=np.log((events["end_s"] - events["start_s"]).clip(lower=1e-3)),
+        pause_s=events["start_s"] - events.groupby(["clip", "label"])["end_s"].shift(),
     )
-    gap = f1.max(axis=1).argmax()
-    return grid[gap][_best(f1[gap])]
+    by_label = dict(list(events.groupby("label")))
+    return tuple(_timing(by_label.get(label, events), events) for label in labels)
 
 
-def _background_weight(study: Study, clips: np.ndarray, balanced: bool) -> float:
-    """People gather and annotate what is rich in events, so a model expects too many of them."""
-    share = (study.clips["label"].iloc[clips] == BACKGROUND).mean()
-    if share and balanced and not study.facts.annotated:
-        share = 1 / len(study.labels)
-    return round(max(FIELD_ODDS * (1 - share) / share, 1), 1) if share else 1
-
-
-def _recordings(study: Study, clips: np.ndarray, probabilities: np.ndarray) -> list[_Recording]:
-    events = study.events.groupby("name")[["start_s", "end_s", "label"]]
-    true = {name: own.to_numpy().tolist() for name, own in events}
-    recordings = []
-    for name, members in study.clips.iloc[clips].groupby("name").indices.items():
-        windows = clips[members]
-        starts, levels = study.clips["start_s"].to_numpy()[windows], study.levels[windows]
-        track = Track(study.labels, study.facts.window_s, starts, probabilities[members], levels)
-        recordings.append((name, track, true.get(name, [])))
-    return recordings
-
-
-def _marked(recordings: list[_Recording], detection: Detection) -> Iterator[tuple]:
-    for name, track, true in recordings:
-        found = find_events(track, **dict(detection))
-        for event, hit in zip(found, match(found, true), strict=True):
-            yield name, *event, hit
-
-
-def _f1(hits: Sequence[bool], wanted: int) -> float:
-    return 2 * np.sum(hits) / max(len(hits) + wanted, 1)
-
-
-def _best(f1: np.ndarray) -> int:
-    """Among the thresholds within a point of the best, one on the side of fewer false alarms."""
+def tune(
+    recordings: list[Scored], labels: Sequence[str], window_s: float, classes: tuple[Timing, ...]
+) -> tuple[FromFrames, float]:
+    """The detector, and the event F1 that it reaches on these recordings."""
+    settings = FromFrames(
+        classes=classes,
+        step_weights=tuple(STEP_PRIOR),
+        event_weights=tuple(EVENT_PRIOR),
+        threshold=0.5,
+    )
+    if not recordings:
+        return settings, 0
+    step_weights = tuple(_fit_steps(recordings, window_s, classes).tolist())
+    settings = settings.model_copy(update={"step_weights": step_weights})
+    evidence, hits = [np.zeros((0, len(EVENT_PRIOR)))], []
+    for recording in recordings:
+        proposals = list(propose(recording.parts(), window_s, settings))
+        found = [Event(r.start_s, r.end_s, labels[r.column], r.peak) for r, _ in proposals]
+        hits += match(found, recording.annotated(labels))
+        evidence += [row[None] for _, row in proposals]
+    x, y = np.concatenate(evidence), np.array(hits, bool)
+    weights = fit_logistic(x, y, EVENT_PRIOR)
+    kept = sigmoid(x @ weights) >= THRESHOLDS[:, None]
+    annotated = sum(len(recording.events.start_s) for recording in recordings)
+    f1 = event_f1((kept & y).sum(axis=1), kept.sum(axis=1), annotated)
+    # What people annotate is richer in events than the field is. So of the thresholds within a
+    # point of the best, take one on the side of fewer false alarms.
     good = np.flatnonzero(f1 >= f1.max() - 0.01)
-    return int(good[2 * len(good) // 3])
+    best = good[2 * len(good) // 3]
+    chosen = {"event_weights": tuple(weights.tolist()), "threshold": float(THRESHOLDS[best])}
+    return settings.model_copy(update=chosen), float(f1[best])
+
+
+def _timing(own: pd.DataFrame, every: pd.DataFrame) -> Timing:
+    count, typical_s = len(own), float(np.exp(own["log_s"].median()))
+    variance = (count * own["log_s"].var(ddof=0) + 2 * every["log_s"].var(ddof=0)) / (count + 2)
+    pauses = own["pause_s"] if own["pause_s"].count() >= FEW_PAUSES else every["pause_s"]
+    # Half of the shortest pauses that were marked between two events, and in scale with them.
+    limits = [pauses.quantile(0.05) / 2, 2 * typical_s, max(LIVE_GAP_S, typical_s / 10)]
+    band = own["low_hz"].quantile(0.05), own["high_hz"].quantile(0.95)
+    return Timing(
+        typical_s=typical_s,
+        spread=max(variance**0.5, 0.2),
+        gap_s=max(np.nanmin(limits), 0),
+        band_hz=band if band[0] < band[1] else None,
+    )
+
+
+def _fit_steps(recordings: list[Scored], window_s: float, classes: Sequence[Timing]) -> np.ndarray:
+    """Nearly all cells are plainly empty, so a few of those stand for the rest."""
+    share = min(MAX_CELLS / sum(recording.heard.frames.size for recording in recordings), 1)
+    rng, sample = np.random.default_rng(0), []
+    for recording in recordings:
+        step_s = window_s / recording.heard.frames.shape[1]
+        for steps in weigh_steps(recording.parts(), window_s, classes):
+            y = step_targets(steps.times[:, 0], step_s, recording.events, len(classes)) >= 0.5
+            chance = np.where(y | (steps.evidence[..., 0] > _QUIET_SCORE), 1, _QUIET_SAMPLED)
+            kept = rng.random(y.shape) < chance * share
+            sample.append((steps.evidence[kept], y[kept], 1 / chance[kept]))
+    x, y, weight = map(np.concatenate, zip(*sample, strict=True))
+    return fit_logistic(x.astype(float), y, STEP_PRIOR, weight)

@@ -1,4 +1,4 @@
-"""A run's held-out results on disk: what `train` leaves for `evaluate` and `report`."""
+"""A model's results on spans that it never saw: what the metrics and the report are made from."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,36 +9,64 @@ import pandas as pd
 
 from earmark.core.storage import load_arrays, save_arrays
 from earmark.core.tables import read_table, write_table
+from earmark.models.examples import Spans
+
+FOUND_TYPES = {"clip": int, "start_s": float, "end_s": float, "label": str}
+FOUND_TYPES |= {"probability": float, "hit": bool}
 
 
 @dataclass(frozen=True)
 class HeldOut:
-    clips: np.ndarray  # The positions of the clips that were tested.
-    probabilities: np.ndarray  # (clips, classes)
-    folds: pd.DataFrame  # fold, clips, accuracy, validation_clips, validation_accuracy
-    events: pd.DataFrame | None  # What was detected in an annotated study.
+    spans: Spans  # The clips that were tested or, for events, their windows.
+    probabilities: np.ndarray  # (spans, classes)
+    answers: np.ndarray  # (spans, classes): what `predict` names. No class means `unknown`.
+    # A row a fold: fold, clips, accuracy, validation_clips, validation_accuracy, validation_score.
+    folds: pd.DataFrame
+    events: pd.DataFrame | None  # What was detected, with `FOUND_TYPES`' columns.
+
+    @property
+    def clips(self) -> np.ndarray:
+        """Each span's position among the study's clips."""
+        return self.spans.clip
+
+    @property
+    def true(self) -> np.ndarray:
+        """With one label a clip: its position in the labels."""
+        return self.spans.present.argmax(axis=1)
 
     @property
     def predicted(self) -> np.ndarray:
+        """The likeliest class of each span."""
         return self.probabilities.argmax(axis=1)
 
-    @property
-    def validation_accuracy(self) -> float:
-        accuracy, clips = self.folds["validation_accuracy"], self.folds["validation_clips"]
-        return float(np.average(accuracy, weights=clips))
+    def validation(self, column: str) -> float:
+        """A column of `folds`, over all the folds' validation clips."""
+        return float(np.average(self.folds[column], weights=self.folds["validation_clips"]))
 
     def save(self, folder: Path) -> None:
         write_table(folder / "folds.csv", self.folds)
-        save_arrays(folder / "scores.safetensors", {"clips": self.clips, "p": self.probabilities})
+        arrays = {"probabilities": self.probabilities, "answers": self.answers}
+        save_arrays(folder / "scores.safetensors", vars(self.spans) | arrays)
         if self.events is not None:
             write_table(folder / "events.csv", self.events)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        scores = load_arrays(folder / "scores.safetensors")
-        types = {"clips": int, "accuracy": float, "validation_clips": int}
-        folds = read_table(folder / "folds.csv", **types, validation_accuracy=float)
-        events = None
-        if (path := folder / "events.csv").exists():
-            events = read_table(path, start_s=float, end_s=float, probability=float, hit=bool)
-        return cls(scores["clips"], scores["p"], folds, events)
+        arrays = load_arrays(folder / "scores.safetensors")
+        probabilities, answers = arrays.pop("probabilities"), arrays.pop("answers")
+        folds = read_table(folder / "folds.csv", float, fold=str, clips=int, validation_clips=int)
+        events = folder / "events.csv"
+        found = read_table(events, **FOUND_TYPES) if events.exists() else None
+        return cls(Spans(**arrays), probabilities, answers, folds, found)
+
+
+def named(probabilities: np.ndarray, answers: np.ndarray, task: str) -> np.ndarray:
+    """The classes that a model is scored on. With one label a clip, it must always name one."""
+    if task != "clips":
+        return answers
+    return np.arange(probabilities.shape[1]) == probabilities.argmax(axis=1, keepdims=True)
+
+
+def is_right(names: np.ndarray, spans: Spans) -> np.ndarray:
+    """Whether each span was given all of its classes, and none that it is known to lack."""
+    return ((names == spans.present) | ~spans.known).all(axis=1)

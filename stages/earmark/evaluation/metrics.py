@@ -1,132 +1,148 @@
-"""How good a run is, with intervals that treat a group, not a clip, as the unit of evidence."""
-
-from collections.abc import Iterator
+"""How good a model is on held-out spans, overall and for each class."""
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaincinv
 
 from earmark.annotations.study import Study
-from earmark.evaluation.heldout import HeldOut
+from earmark.evaluation.heldout import HeldOut, is_right, named
+from earmark.evaluation.intervals import rates, resamples
+from earmark.models.ranking import (
+    Measure,
+    area_under_roc,
+    average_precision,
+    by_class,
+    mean_over_classes,
+)
 
-DRAWS = 2000
 BINS = 10
-FEW_GROUPS = 5
-_DRAWS_AT_ONCE = 100
+RANKING_DRAWS = 200
+# The figure that comes first for each task, and by whose validation value the best run is chosen.
+HEADLINES = {"clips": "accuracy", "tags": "mean_average_precision", "events": "event_f1"}
 
 
-def summary(study: Study, held: HeldOut) -> dict[str, float | str]:
-    """The contents of a metrics file."""
-    true = study.targets[held.clips]
-    hits = held.predicted == true
-    [accuracy], [low], [high] = rates(
-        study.groups[held.clips], hits[:, None], np.ones((len(hits), 1))
-    )
-    right = held.probabilities[np.arange(len(true)), true]
-    bins = reliability(held.probabilities.max(axis=1), hits)
-    hit, has, named = (counts.sum(axis=0) for counts in _outcomes(study, held))
-    fractions = {
-        "accuracy": accuracy,
-        "accuracy_low": low,
-        "accuracy_high": high,
-        "validation_accuracy": held.validation_accuracy,
-        "macro_f1": np.mean(2 * hit[has + named > 0] / (has + named)[has + named > 0]),
-        "log_loss": -np.log(np.maximum(right, 1e-15)).mean(),
+def summary(study: Study, held: HeldOut, data: str) -> dict[str, float | str]:
+    """The contents of a metrics file. `data` is a hash of the clips, labels, groups and folds."""
+    task, spans = study.facts.task, held.spans
+    right = is_right(named(held.probabilities, held.answers, task), spans)[:, None]
+    hit, has, given = (counts.sum(axis=0) for counts in _outcomes(study, held))
+    bins = reliability(study, held)
+    likelihoods = np.where(spans.present, held.probabilities, 1 - held.probabilities)
+    scored = spans.present if task == "clips" else spans.known
+    figures = {
+        **_ranged("accuracy", rates(study.groups[held.clips], right, np.ones(right.shape))),
+        "macro_f1": np.mean(2 * hit[has + given > 0] / (has + given)[has + given > 0]),
+        "mean_average_precision": _ranking(average_precision, held),
+        "macro_auc": _ranking(area_under_roc, held),
+        "log_loss": -np.log(np.maximum(likelihoods[scored], 1e-15)).mean(),
         "calibration_error": np.average(
             np.abs(bins["confidence"] - bins["accuracy"]), weights=bins["clips"]
         ),
     }
+    if task == "clips":  # The share of the right answers that `predict` would call `unknown`.
+        figures["right_but_unknown"] = (right[:, 0] & ~held.answers.any(axis=1)).sum() / max(
+            right.sum(), 1
+        )
+    if task == "tags":
+        figures |= _precision_interval(study, held)
     if held.events is not None:
-        fractions |= event_figures(*tested_events(study, held))
-    rounded = {name: round(float(value), 4) for name, value in fractions.items()}
-    return {**rounded, "clips": len(true), "folds": len(held.folds), "data": study.data_digest}
+        figures |= event_figures(study, held).iloc[-1].drop(["label", "events"]).to_dict()
+    if len(held.folds):
+        figures["validation_accuracy"] = held.validation("validation_accuracy")
+        figures[f"validation_{HEADLINES[task]}"] = held.validation("validation_score")
+    rounded = {name: round(float(value), 4) for name, value in figures.items()}
+    return {**rounded, "clips": len(set(held.clips)), "folds": len(held.folds), "data": data}
 
 
 def per_class(study: Study, held: HeldOut) -> pd.DataFrame:
-    hit, has, named = _outcomes(study, held)
+    """A row for each class. For events it counts windows, and `event_figures` counts events."""
+    hit, has, given = _outcomes(study, held)
     ratios = {
         "detection_rate": (hit, has),
-        "precision": (hit, named),
-        "f1": (2 * hit, has + named),
-        "false_alarm_rate": (named - hit, 1 - has),
+        "precision": (hit, given),
+        "f1": (2 * hit, has + given),
+        "false_alarm_rate": (given - hit, held.spans.known - has),
     }
-    table = pd.DataFrame({"label": study.labels, "clips": has.sum(axis=0)})
+    columns = {"label": study.labels, "clips": has.sum(axis=0)}
     for name, (part, whole) in ratios.items():
         figures = rates(study.groups[held.clips], part, whole)
-        table[name], table[f"{name}_low"], table[f"{name}_high"] = figures
-    return table
+        columns |= dict(zip((name, f"{name}_low", f"{name}_high"), figures, strict=True))
+    precisions = by_class(average_precision, held.probabilities, held.spans)
+    return pd.DataFrame(columns | {"average_precision": precisions})
 
 
-def rates(
-    groups: np.ndarray, part: np.ndarray, whole: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each column's sum of `part` over its sum of `whole`, and the ends of its 95% interval.
+def event_figures(study: Study, held: HeldOut) -> pd.DataFrame:
+    """A row for each class that `detect` reports, and a last row, with no label, for them all."""
+    assert held.events is not None
+    clips = study.clips.iloc[np.unique(held.clips)].query("timed")
+    labels = [label for label in study.labels if label not in study.facts.background]
 
-    The interval is a bootstrap over groups. With very few groups, no misses or no hits, that is
-    far too narrow, so there the exact binomial interval for that many groups stands in.
+    def counts(events: pd.DataFrame) -> np.ndarray:
+        table = events.groupby(["clip", "label"]).size().unstack(fill_value=0)
+        by_clip = table.reindex(index=clips.index, columns=labels, fill_value=0).to_numpy(float)
+        return np.column_stack([by_clip, by_clip.sum(axis=1)])
+
+    hits, found, true = map(counts, (held.events.query("hit"), held.events, study.events))
+    f1, low, high = rates(study.groups[clips.index], 2 * hits, found + true)
+    hits, found, true = hits.sum(axis=0), found.sum(axis=0), true.sum(axis=0)
+    figures = {
+        "event_precision": hits / np.maximum(found, 1),
+        "event_recall": hits / np.maximum(true, 1),
+        "event_f1": np.nan_to_num(f1),
+        "event_f1_low": np.nan_to_num(low),
+        "event_f1_high": np.nan_to_num(high, nan=1),
+        "false_alarms_per_hour": (found - hits) * 3600 / max(clips["duration_s"].sum(), 1e-3),
+    }
+    return pd.DataFrame({"label": [*labels, ""], "events": true.astype(int), **figures})
+
+
+def reliability(study: Study, held: HeldOut) -> pd.DataFrame:
+    """Mean confidence and accuracy in each tenth of the range of confidence.
+
+    With one label a clip, that is of its likeliest class. With several, it is of each class that is
+    given a tenth or more: the countless easy absences would hide any error.
     """
-    part, whole = _by_group(groups, part), _by_group(groups, whole)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        value = part.sum(axis=0) / whole.sum(axis=0)
-        draws = np.vstack([(times @ part) / (times @ whole) for times in _resamples(len(part))])
-    low, high = pd.DataFrame(draws).quantile([0.025, 0.975]).to_numpy()
-    count = (whole > 0).sum(axis=0)
-    hits, misses = value * count, (1 - value) * count
-    exact = (count < FEW_GROUPS) | (hits == 0) | (misses == 0)
-    exact_low = np.where(hits == 0, 0, betaincinv(hits, misses + 1, 0.025))
-    exact_high = np.where(misses == 0, 1, betaincinv(hits + 1, misses, 0.975))
-    return value, np.where(exact, exact_low, low), np.where(exact, exact_high, high)
-
-
-def paired_p_value(groups: np.ndarray, hits: np.ndarray, other_hits: np.ndarray) -> float:
-    """How often a gap this large appears when each group's two results are swapped at random."""
-    gaps = _by_group(groups, (hits.astype(int) - other_hits)[:, None])[:, 0]
-    gaps = gaps[gaps != 0]
-    rng = np.random.default_rng(0)
-    signs = (rng.choice([-1, 1], (_DRAWS_AT_ONCE, len(gaps))) for _ in range(100))
-    by_chance = np.concatenate([np.abs(sign @ gaps) for sign in signs])
-    return float((1 + np.sum(by_chance >= abs(gaps.sum()))) / (1 + len(by_chance)))
-
-
-def reliability(confidence: np.ndarray, hits: np.ndarray) -> pd.DataFrame:
-    """Mean confidence and accuracy in each tenth of the range of confidence."""
+    chances, spans = held.probabilities, held.spans
+    if study.facts.task == "clips":
+        confidence, hits = chances.max(axis=1), held.predicted == held.true
+    else:
+        cells = spans.known & (chances >= min(1 / BINS, chances[spans.known].max()))
+        confidence, hits = chances[cells], spans.present[cells]
     table = pd.DataFrame({"confidence": confidence, "accuracy": hits.astype(float)})
     bins = table.groupby(np.minimum(confidence * BINS, BINS - 1).astype(int))
     return bins.mean().assign(clips=bins.size())
 
 
-def tested_events(study: Study, held: HeldOut) -> tuple[pd.DataFrame, pd.DataFrame, float]:
-    """The found and the true events of the recordings that were tested, and their hours."""
-    assert held.events is not None
-    clips = study.clips.iloc[held.clips]
-    hours = (clips["start_s"] + clips["duration_s"]).groupby(clips["name"]).max().sum() / 3600
-    return held.events, study.events[study.events["name"].isin(clips["name"])], hours
+def _ranged(name: str, figures: tuple[np.ndarray, ...]) -> dict[str, float]:
+    return {name + end: value[0] for end, value in zip(("", "_low", "_high"), figures, strict=True)}
 
 
-def event_figures(found: pd.DataFrame, true: pd.DataFrame, hours: float) -> dict[str, float]:
-    hits = found["hit"].sum()
-    return {
-        "event_precision": hits / max(len(found), 1),
-        "event_recall": hits / max(len(true), 1),
-        "event_f1": 2 * hits / max(len(found) + len(true), 1),
-        "false_alarms_per_hour": (len(found) - hits) / hours,
-    }
+def _ranking(measure: Measure, held: HeldOut) -> float:
+    return mean_over_classes(by_class(measure, held.probabilities, held.spans))
+
+
+def _precision_interval(study: Study, held: HeldOut) -> dict[str, float]:
+    """A bootstrap over groups, centred on the estimate, since resampling biases this measure."""
+    member, spans = pd.factorize(study.groups[held.clips])[0], held.spans
+    times = np.vstack(list(resamples(member.max() + 1, RANKING_DRAWS))).astype(np.float32)
+    by_draw = []
+    for chances, present, known in zip(
+        held.probabilities.T, spans.present.T, spans.known.T, strict=True
+    ):
+        order = np.flatnonzero(known)[np.argsort(-chances[known], kind="stable")]
+        taken, ranks = times[:, member[order]], np.flatnonzero(present[order])
+        hits = taken[:, ranks]
+        precision = hits.cumsum(axis=1) / taken.cumsum(axis=1)[:, ranks].clip(1)
+        by_draw.append(
+            np.where(hits.any(axis=1), (hits * precision).sum(1) / hits.sum(1).clip(1), np.nan)
+        )
+    draws = np.array([mean_over_classes(draw) for draw in np.array(by_draw).T])
+    ends = _ranking(average_precision, held) + np.quantile(draws - draws.mean(), [0.025, 0.975])
+    low, high = ends.clip(0, 1)
+    return {"mean_average_precision_low": low, "mean_average_precision_high": high}
 
 
 def _outcomes(study: Study, held: HeldOut) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """As (clips, classes) matrices: rightly named so, truly so, and named so."""
-    classes = np.eye(len(study.labels), dtype=np.int8)
-    has, named = classes[study.targets[held.clips]], classes[held.predicted]
-    return has * named, has, named
-
-
-def _by_group(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
-    return pd.DataFrame(values, dtype=float).groupby(groups).sum().to_numpy()
-
-
-def _resamples(count: int) -> Iterator[np.ndarray]:
-    """Batches of bootstrap draws, each as the number of times that it took each group."""
-    rng = np.random.default_rng(0)
-    for _ in range(DRAWS // _DRAWS_AT_ONCE):
-        taken = rng.integers(count, size=(_DRAWS_AT_ONCE, count))
-        yield np.array([np.bincount(draw, minlength=count) for draw in taken], float)
+    """As (spans, classes) matrices: rightly named so, truly so, and named so."""
+    given = named(held.probabilities, held.answers, study.facts.task) & held.spans.known
+    has, given = held.spans.present.astype(np.int8), given.astype(np.int8)
+    return has * given, has, given

@@ -3,14 +3,26 @@
 import numpy as np
 import pandas as pd
 
+from earmark.annotations.labels import UNKNOWN
 from earmark.annotations.study import Study
-from earmark.evaluation.heldout import HeldOut
+from earmark.evaluation.heldout import HeldOut, named
+
+
+def confusions(study: Study, held: HeldOut) -> pd.DataFrame:
+    """For each label of each span: itself if it was named, or else the likeliest wrong answer."""
+    names, present = named(held.probabilities, held.answers, study.facts.task), held.spans.present
+    wrong = held.probabilities * (names & ~present)
+    instead = np.where((names & ~present).any(axis=1), wrong.argmax(axis=1), -1)
+    spans, actual = np.nonzero(present)
+    labels = np.array([*study.labels, UNKNOWN])
+    predicted = np.where(names[spans, actual], actual, instead[spans])
+    return pd.DataFrame({"actual": labels[actual], "predicted": labels[predicted]})
 
 
 def confusion_counts(study: Study, held: HeldOut) -> np.ndarray:
     """A row for each true class and a column for each predicted one."""
     counts = np.zeros((len(study.labels),) * 2, int)
-    np.add.at(counts, (study.targets[held.clips], held.predicted), 1)
+    np.add.at(counts, (held.true, held.predicted), 1)
     return counts
 
 
@@ -29,7 +41,7 @@ def mistakes(study: Study, held: HeldOut) -> pd.DataFrame:
     They are ranked by how far their own label fell behind the prediction of a model that never
     saw them.
     """
-    true = study.targets[held.clips]
+    true = held.true
     clips = study.clips.iloc[held.clips].assign(
         predicted=np.array(study.labels)[held.predicted],
         probability=held.probabilities.max(axis=1),

@@ -40,7 +40,9 @@ def classifier_graph(model: Classifier) -> Any:
             len(model.labels),
         )
     results = {
-        "probabilities": (scores / model.card.temperature).op("Softmax").op("Squeeze", [0]),
+        "probabilities": (scores / getattr(model.card.calibration, "temperature", 1))
+        .op("Softmax")
+        .op("Squeeze", [0]),
         "labels": graph.node("Identity", np.array(model.labels, object)),
         "sample_rate": graph.node("Identity", np.int32(features.rate)),
     }

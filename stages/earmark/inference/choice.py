@@ -47,7 +47,7 @@ def find_model(path: Path) -> Path:
 
 
 def best_model(folders: list[Path]) -> Path:
-    return max(folders, key=lambda folder: load_card(folder)[0].validation_accuracy)
+    return max(folders, key=lambda folder: load_card(folder)[0].validation_score)
 
 
 def _differences(project: Path, study: str, models: dict[str, Path]) -> Iterator[str]:

@@ -1,52 +1,153 @@
-"""Find when each sound happens in a recording of any length."""
+"""Find when each sound happens, in a recording of any length or in live sound."""
 
-import os
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
-from earmark.audio.decode import Recording
-from earmark.audio.levels import band_levels
+from earmark.audio.levels import FRAME_S, band_levels
+from earmark.audio.sources import Audio, is_live
 from earmark.audio.windows import tile
 from earmark.core.parallel import each, progress
-from earmark.detection.events import Event, Track, find_events
+from earmark.detection import from_frames, from_loudness, from_windows
+from earmark.detection.bands import BandMeter
+from earmark.detection.events import Event
+from earmark.detection.sounds import Sound, cut_sounds
+from earmark.encoders.store import describe_tile
 from earmark.errors import EarmarkError
-from earmark.inference.classifier import Classifier
+from earmark.inference.classifier import Classifier, is_sound
+from earmark.models.card import FromFrames, FromLoudness, FromWindows
+from earmark.models.frames import score_frames
+
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
+FASTEST_RATE = 48_000  # Above it, sounds are taken to be briefer in proportion.
 
 
 def detect(
     model: Classifier,
-    path: str | os.PathLike[str],
+    path: Audio,
+    sample_rate: float | None = None,
     *,
     threshold: float | None = None,
     gap_s: float | None = None,
 ) -> list[Event]:
-    """The events in a file, in order. The settings default to those chosen in training."""
-    threshold = model.card.detection.threshold if threshold is None else threshold
-    gap_s = model.card.detection.gap_s if gap_s is None else gap_s
-    if not (0 <= threshold <= 1 and gap_s >= 0):
+    """The events in a file, or in samples at `sample_rate`, in order of their starts.
+
+    The settings default to those chosen in training.
+    """
+    return sorted(listen(model, path, sample_rate, threshold=threshold, gap_s=gap_s))
+
+
+def listen(
+    model: Classifier,
+    audio: Audio,
+    sample_rate: float | None = None,
+    *,
+    threshold: float | None = None,
+    gap_s: float | None = None,
+) -> Iterator[Event]:
+    """Each event soon after it ends. `audio` may be a pipe, or an iterator of sample blocks."""
+    if not (0 <= (threshold or 0) <= 1 and (gap_s or 0) >= 0):
         raise EarmarkError(
             "the threshold should be from 0 to 1, and the gap should not be negative"
         )
-    recording = Recording(Path(path))
-    weight = model.card.detection.background_weight
-    events = find_events(listen(model, recording), gap_s, threshold, weight)
-    # A recording shorter than a window is repeated to fill it.
-    inside = (event for event in events if event.start_s < recording.seconds)
-    return [
-        Event(round(start, 3), round(min(end, recording.seconds), 3), label, probability)
-        for start, end, label, probability in inside
-    ]
+    blocks = model.stream(audio, sample_rate)
+    mapper: Mapper = map if is_live(audio) else _on_every_core
+    settings = model.card.detection
+    if isinstance(settings, FromWindows):
+        events = _by_windows(model, blocks, mapper, settings, threshold, gap_s)
+    elif isinstance(settings, FromLoudness):
+        events = _by_loudness(model, blocks, mapper, settings, threshold, gap_s)
+    else:
+        events = _by_frames(model, blocks, mapper, settings, threshold, gap_s)
+    return (event for event in events if event.label not in model.card.background)
 
 
-def listen(model: Classifier, recording: Recording) -> Track:
-    """Score back-to-back windows on every core, with only a few in memory at a time."""
+def _on_every_core(work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+    return progress(each(work, items), "windows")
+
+
+def _by_frames(
+    model: Classifier,
+    blocks: Iterator[np.ndarray],
+    mapper: Mapper,
+    settings: FromFrames,
+    threshold: float | None,
+    gap_s: float | None,
+) -> Iterator[Event]:
+    card, meter = model.card, BandMeter(model.features.rate)
+    if threshold is not None:
+        settings = settings.model_copy(update={"threshold": threshold})
+    if gap_s is not None:
+        classes = tuple(timing.model_copy(update={"gap_s": gap_s}) for timing in settings.classes)
+        settings = settings.model_copy(update={"classes": classes})
+
+    def score(placed: tuple[int, np.ndarray]) -> tuple[np.ndarray, from_frames.Heard]:
+        row = {k: v[None] for k, v in describe_tile(model.frontend, card.steps, placed).items()}
+        windows = model.scorer(row.pop("values").astype(np.float32)).astype(float)
+        frames = score_frames(model.frame_head, row.pop("frames"))
+        return placed[1], from_frames.Heard(**row, windows=windows, frames=frames)
+
+    def heard() -> Iterator[from_frames.Heard]:
+        for window, scores in mapper(
+            score, tile(blocks, round(card.window_s * model.features.rate))
+        ):
+            meter.hear(window, scores.start_s[0])
+            yield scores
+
+    limits = {label: own.band_hz for label, own in zip(card.labels, settings.classes, strict=True)}
+    for event in from_frames.find_events(heard(), card.labels, card.window_s, settings):
+        yield meter.measure(event, limits[event.label])
+
+
+def _by_loudness(
+    model: Classifier,
+    blocks: Iterator[np.ndarray],
+    mapper: Mapper,
+    settings: FromLoudness,
+    threshold: float | None,
+    gap_s: float | None,
+) -> Iterator[Event]:
+    rate = model.features.rate
+    meter, pace = BandMeter(rate), min(FASTEST_RATE / rate, 1)
+
+    def score(sound: Sound) -> from_loudness.Named:
+        return sound, model.scores(sound.wave) if is_sound(sound.wave) else None
+
+    def named() -> Iterator[from_loudness.Named]:
+        sounds = cut_sounds(blocks, rate, model.card.window_s, FRAME_S * pace)
+        for sound, scores in mapper(score, sounds):
+            meter.hear(sound.wave, sound.end_s - len(sound.wave) / rate)
+            yield sound, scores
+
+    gap_s = settings.gap_s * pace if gap_s is None else gap_s
+    for event in from_loudness.find_events(named(), model.card, gap_s, threshold):
+        yield meter.measure(event, None)
+
+
+def _by_windows(
+    model: Classifier,
+    blocks: Iterator[np.ndarray],
+    mapper: Mapper,
+    settings: FromWindows,
+    threshold: float | None,
+    gap_s: float | None,
+) -> Iterator[Event]:
+    """These models need the whole recording before they give any event."""
     rate, window_s = model.features.rate, model.card.window_s
 
-    def hear(placed: tuple[int, np.ndarray]) -> tuple[float, np.ndarray, np.ndarray]:
+    def score(placed: tuple[int, np.ndarray]) -> tuple[float, np.ndarray, np.ndarray, float]:
         start, window = placed
-        return start / rate, model.score(window), band_levels(window, rate, window_s)
+        levels = band_levels(window, rate, window_s)
+        return start / rate, model.judge(window)[0], levels, (start + len(window)) / rate
 
-    windows = tile(recording.stream(rate), round(window_s * rate))
-    heard = progress(each(hear, windows), f"{recording.path.name}, windows of {window_s:g} s")
-    return Track(model.labels, window_s, *map(np.array, zip(*heard, strict=True)))
+    heard = mapper(score, tile(blocks, round(window_s * rate)))
+    *columns, ends_s = map(np.array, zip(*heard, strict=True))
+    for start, end, label, probability in from_windows.find_events(
+        from_windows.Track(model.labels, window_s, *columns),
+        settings.gap_s if gap_s is None else gap_s,
+        settings.threshold if threshold is None else threshold,
+        settings.background_weight,
+    ):
+        if start < ends_s[-1]:  # A recording shorter than a window is repeated to fill it.
+            yield Event(start, min(end, float(ends_s[-1])), label, probability).within(0, rate / 2)

@@ -1,5 +1,7 @@
 """The small contract between a model and everything that trains, scores or stores it."""
 
+import itertools
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
@@ -31,6 +33,9 @@ class Model(Record):
     # Whether a fold's model is fitted again with its validation clips, once they have been scored.
     refits: ClassVar[bool] = True
 
+    def check_installed(self) -> None:
+        """Refuse at once if a library that training needs is missing."""
+
     def fit(
         self, train: Examples, validation: Examples | None, training: Training, seed: int
     ) -> Fitted:
@@ -40,21 +45,21 @@ class Model(Record):
         raise NotImplementedError
 
 
-def fit_scaler(train: Examples, scaling: Scaling) -> Arrays:
+def fit_scaler(chunks: Iterable[np.ndarray], scaling: Scaling) -> Arrays:
     """A mean and a scale for each value of a row, shared by a band or by all of them if asked."""
-    shape = train.shape
+    chunks = iter(chunks)
+    opening = next(chunks)
+    shape = opening.shape[1:]
     mean, variance = np.zeros(shape), np.ones(shape)
     if scaling != "none":
-        origin = train.values(slice(1))[0].astype(np.float32)  # Keeps the sums of squares small.
-        first, second = np.zeros(shape), np.zeros(shape)
-        for _, values in train.chunks():
+        origin = opening[0].copy()  # Keeps the sums of squares small.
+        count, first, second = 0, np.zeros(shape), np.zeros(shape)
+        for values in itertools.chain([opening], chunks):
             values -= origin
+            count += len(values)
             first += values.sum(axis=0)
             second += np.einsum("i...,i...->...", values, values)
-        mean, variance = (
-            origin + first / len(train),
-            second / len(train) - (first / len(train)) ** 2,
-        )
+        mean, variance = origin + first / count, second / count - (first / count) ** 2
         axes = {"each": (), "bands": (0,), "together": None}[scaling]
         variance = variance.mean(axes, keepdims=True) + mean.var(axes, keepdims=True)
         mean = mean.mean(axes, keepdims=True)

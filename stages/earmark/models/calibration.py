@@ -1,9 +1,99 @@
-"""One temperature, which turns a model's raw scores into probabilities that can be believed."""
+"""Turn a model's raw scores into probabilities that can be believed, and those into answers."""
+
+from typing import Literal, Self
 
 import numpy as np
+from pydantic import PositiveFloat
+
+from earmark.core.records import Record
+from earmark.models.logistic import fit_logistic, sigmoid
+
+# The share of held-out right answers that `unknown` may cost. On new clips it then stays under 3%.
+RIGHT_ANSWERS_LOST = 0.02
+PRIOR_CLIPS = 10  # A class's own F1 counts as much as that of all once it has this many clips.
+_MAX_CELLS = 2_000_000
 
 
-def probabilities(scores: np.ndarray, temperature: float) -> np.ndarray:
+class Softmax(Record):
+    """For one label a clip: one temperature, and how high a familiar sound scores."""
+
+    kind: Literal["softmax"] = "softmax"
+    temperature: PositiveFloat
+    unknown_below: float | None = None  # Of the top score. Models before format 3 have none.
+    typical: float | None = None  # A top score that three in four right answers reach.
+
+    @classmethod
+    def fit(cls, scores: np.ndarray, present: np.ndarray, known: np.ndarray) -> Self:
+        targets = present.argmax(axis=1)
+        right = scores.argmax(axis=1) == targets
+        tops = np.sort(scores.max(axis=1)[right if right.any() else ~right])
+        # A new right answer is as likely to fall in any gap between these. With too few to mark
+        # off so small a share, the bound is carried on below the lowest, as for exponential tails.
+        rank = RIGHT_ANSWERS_LOST * (len(tops) + 1)
+        lowest = (
+            tops[int(rank) - 1] if rank >= 1 else tops[0] + np.log(rank) * _spread(tops, scores)
+        )
+        return cls(
+            temperature=fit_temperature(scores, targets),
+            unknown_below=float(lowest),
+            typical=float(np.quantile(tops, 0.25)),
+        )
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        return softmax(scores, self.temperature)
+
+    def answers(self, scores: np.ndarray) -> np.ndarray:
+        """Which classes to name: the best, unless the sound is unlike any."""
+        best = np.arange(scores.shape[-1]) == scores.argmax(axis=-1, keepdims=True)
+        return best if self.unknown_below is None else best & (scores >= self.unknown_below)
+
+
+class Sigmoids(Record):
+    """For several labels a clip: Platt scaling, with an offset and a threshold for each class."""
+
+    kind: Literal["sigmoids"] = "sigmoids"
+    slope: float
+    top_slope: float  # For the clip's top score: a clear sound lifts the classes that are like it.
+    offsets: tuple[float, ...]
+    thresholds: tuple[float, ...]
+
+    @classmethod
+    def fit(cls, scores: np.ndarray, present: np.ndarray, known: np.ndarray) -> Self:
+        every = -(-scores.size // _MAX_CELLS)
+        scores, present, known = scores[::every], present[::every], known[::every]
+        centre, scale = scores.mean(), scores.std() or 1
+        z = (scores - centre) / scale
+        top = np.broadcast_to(z.max(axis=1, keepdims=True), z.shape)
+        x = np.stack([z, top, np.ones_like(z)], axis=-1)
+        weights = fit_logistic(x[known], present[known], prior=np.array([1.0, 0, 0]))
+        offsets = _class_offsets(x @ weights, present, known)
+        slope, top_slope = weights[:2] / scale
+        shared = weights[2] - centre * (slope + top_slope)
+        thresholds = _thresholds(sigmoid(x @ weights + offsets), present, known)
+        return cls(
+            slope=slope,
+            top_slope=top_slope,
+            offsets=tuple(shared + offsets),
+            thresholds=tuple(thresholds.round(4)),
+        )
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        top = scores.max(axis=-1, keepdims=True)
+        return sigmoid(self.slope * scores + self.top_slope * top + np.array(self.offsets))
+
+    def answers(self, scores: np.ndarray) -> np.ndarray:
+        return self.probabilities(scores) >= np.array(self.thresholds)
+
+
+Calibration = Softmax | Sigmoids
+
+
+def calibrate(task: str, scores: np.ndarray, present: np.ndarray, known: np.ndarray) -> Calibration:
+    """Fit to the scores of spans that the model has not learnt from."""
+    return (Softmax if task == "clips" else Sigmoids).fit(scores, present, known)
+
+
+def softmax(scores: np.ndarray, temperature: float = 1) -> np.ndarray:
     odds = np.exp((scores - scores.max(axis=-1, keepdims=True)) / temperature)
     return odds / odds.sum(axis=-1, keepdims=True)
 
@@ -19,7 +109,7 @@ def fit_temperature(scores: np.ndarray, targets: np.ndarray) -> float:
     low, high = np.log((scores.std() or 1) * np.array([1e-3, 1e3]))
     for _ in range(30):  # The loss is convex in 1 / temperature: bisect on its slope.
         middle = (low + high) / 2
-        too_sure = (probabilities(scores, np.exp(middle)) * scores).sum() > wanted.sum()
+        too_sure = (softmax(scores, np.exp(middle)) * scores).sum() > wanted.sum()
         low, high = (middle, high) if too_sure else (low, middle)
     return float(np.exp(high))
 
@@ -30,7 +120,33 @@ def level_classes(scores: np.ndarray, targets: np.ndarray, weights: np.ndarray) 
     temperature = fit_temperature(scores, targets)
     offsets = np.zeros(len(wanted))
     for _ in range(50):
-        named = weights @ probabilities(scores + offsets, temperature)
+        named = weights @ softmax(scores + offsets, temperature)
         excess = np.divide(named, wanted, out=np.ones_like(wanted), where=wanted > 0)
         offsets -= temperature * np.log(np.maximum(excess, 1e-3))
     return offsets.astype(np.float32)
+
+
+def _spread(tops: np.ndarray, scores: np.ndarray) -> float:
+    return float(tops.std() or scores.std())
+
+
+def _class_offsets(logits: np.ndarray, present: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Newton's method, with a prior that keeps a class of few clips near the others."""
+    precision, offsets = 4, np.zeros(logits.shape[1])
+    for _ in range(10):
+        p = sigmoid(logits + offsets)
+        slope = (known * (present - p)).sum(axis=0) - precision * offsets
+        offsets += (slope / ((known * p * (1 - p)).sum(axis=0) + precision)).clip(-1, 1)
+    return offsets
+
+
+def _thresholds(chances: np.ndarray, present: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Half of each class's best F1, which is where calibrated probabilities reach it."""
+
+    def best_f1(chances: np.ndarray, present: np.ndarray) -> float:
+        hits = present[np.argsort(-chances, kind="stable")].cumsum()
+        return (2 * hits / (np.arange(1, len(hits) + 1) + present.sum())).max(initial=0)
+
+    own = [best_f1(p[k], y[k]) for p, y, k in zip(chances.T, present.T, known.T, strict=True)]
+    clips, pooled = present.sum(axis=0), best_f1(chances[known], present[known])
+    return ((clips * np.array(own) + PRIOR_CLIPS * pooled) / (clips + PRIOR_CLIPS) / 2).clip(0.05)

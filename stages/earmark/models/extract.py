@@ -1,103 +1,150 @@
-"""Compute a study's features, file by file, through a cache that all studies share."""
+"""Join a study's labels with its recordings' features, into the examples that models learn from."""
 
-import functools
-import importlib.metadata
 import shutil
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from earmark.annotations.study import Study
-from earmark.audio.decode import Recording
-from earmark.audio.windows import tile
-from earmark.core.parallel import slow_apart, spread
-from earmark.core.storage import Arrays, cache_folder, cached, code_digest, digest, file_digest
-from earmark.encoders.base import Features, Frontend
+from earmark.annotations.targets import Events, events_by_clip, window_targets
+from earmark.core.storage import Arrays, atomic
+from earmark.encoders.band import fit_to_study, window_for
+from earmark.encoders.base import Features, Windowed
+from earmark.encoders.store import Store
 from earmark.errors import EarmarkError
-from earmark.models.examples import ASSET_FILE, SETTINGS_FILE, write_rows
+from earmark.models.examples import ASSETS_FOLDER, Setup, write_examples
+from earmark.models.pooling import pool, shares_of
 
-_LIBRARIES = ("numpy", "scipy", "av", "soxr", "librosa", "onnxruntime")
-
-
-@functools.lru_cache(maxsize=2)
-def _frontend(features: Features, asset: Path | None) -> Frontend:
-    return Frontend(features, {ASSET_FILE: asset} if asset else {})
-
-
-@dataclass(frozen=True)
-class _Job:
-    features: Features
-    asset: Path | None
-    tile_s: float | None
-    seed: int
-    cache: Path
-
-    def __call__(self, file: tuple[Path, str]) -> Arrays:
-        path, content = file
-        return cached(self.cache / content, lambda: self._compute(path, content))
-
-    def _compute(self, path: Path, content: str) -> Arrays:
-        if file_digest(path) != content:  # Or the cache would hold them under the old content.
-            raise EarmarkError(f"{path}: has changed since the study was read; run again")
-        frontend = _frontend(self.features, self.asset)
-        rng = np.random.default_rng([self.seed, int(content, 16)])
-        parts = []
-        for clip, wave in enumerate(self._clips(Recording(path))):
-            waves = [self.features.prepare(wave)]
-            if self.features.augment:
-                waves += self.features.augment.apply(waves[0], self.features.rate, rng)
-            for copy, (values, shares) in enumerate(map(frontend.rows, waves)):
-                if self.features.pooled:
-                    values = np.tensordot(shares, values, 1)[None].astype(values.dtype)
-                    shares = np.ones(1, np.float32)
-                parts.append(
-                    (values, shares, np.full(len(shares), clip), np.full(len(shares), copy))
-                )
-        columns = map(np.concatenate, zip(*parts, strict=True))
-        return dict(zip(("values", "share", "clip", "copy"), columns, strict=True))
-
-    def _clips(self, recording: Recording) -> Iterator[np.ndarray]:
-        rate = self.features.rate
-        if self.tile_s is None:
-            return iter([recording.read(rate)])
-        return (window for _, window in tile(recording.stream(rate), round(self.tile_s * rate)))
+MAX_FRAMES = 20_000_000  # 55 hours at the finest step for birdsong, and 550 at the coarsest.
+FEWEST_STEPS = 20  # In a window.
 
 
 def extract(study: Study, features: Features, seed: int, target: Path) -> None:
-    """Write the rows that `Examples` reads, with all that is needed to compute more like them."""
-    asset = features.assets().get(ASSET_FILE)
-    tile_s = study.facts.window_s if study.facts.annotated else None
-    key = digest(
-        features.model_dump(mode="json"),
-        asset and file_digest(asset),
-        tile_s,
-        seed if features.augment else None,
-        code_digest("audio/*.py", "encoders/**/*.py"),
-        [importlib.metadata.version(library) for library in _LIBRARIES],
+    facts = study.facts
+    features, listening = fit_to_study(
+        features, study.clips, study.events, facts.task, facts.window_s
     )
-    job = _Job(features, asset, tile_s, seed, cache_folder("features") / key)
-    files = study.clips.groupby(["path", "digest"], sort=False).indices
-    results = slow_apart(
-        job,
-        [(Path(path).absolute(), content) for path, content in files],
-        lambda file: not (job.cache / file[1]).exists(),
-        lambda new: spread(job, new, "features"),
+    own_window_s = features.window_s if isinstance(features, Windowed) else facts.window_s
+    window_s = own_window_s or window_for(study.clips, facts.task)
+    setup = Setup(
+        task=facts.task,
+        features=features.model_dump(mode="json"),
+        window_s=window_s,
+        steps=_steps(study, window_s, features.frame_s) if facts.task == "events" else 0,
+        listening=listening,
     )
-    target.mkdir(parents=True, exist_ok=True)
-    write_rows(target, map(_renumber, files.values(), results))
-    (target / SETTINGS_FILE).write_text(features.model_dump_json(indent=2), "utf-8")
-    if asset:
-        shutil.copyfile(asset, target / ASSET_FILE)
+    whole = Store(features, window_s if setup.steps else None, setup.steps, seed)
+    tiled = whole if whole.tile_s else Store(features, window_s)
+    with atomic(target) as draft:
+        (draft / ASSETS_FOLDER).mkdir(parents=True)
+        for name, path in whole.assets.items():
+            shutil.copyfile(path, draft / ASSETS_FOLDER / name)
+        parts = _examples(study, setup, whole, tiled)
+        write_examples(draft, setup, parts, features.emphasis(whole.assets))
 
 
-def _renumber(clips: np.ndarray, rows: Arrays) -> Arrays:
-    """Number a file's rows by the study's clips.
+def _steps(study: Study, window_s: float, finest_s: float) -> int:
+    """Frames in a window: several for most classes' events, and one for the briefest class's."""
+    events = study.events
+    typical_s = (events["end_s"] - events["start_s"]).groupby(events["label"]).median()
+    step_s = min(typical_s.quantile(0.25) / 4, typical_s.min())
+    frames = max(round(window_s / finest_s), 1)
+    # Few choices, so that a new annotation rarely changes the features.
+    choices = [frames // merged for merged in (20, 10, 5, 2) if frames // merged >= FEWEST_STEPS]
+    steps = next((steps for steps in choices if window_s / steps <= step_s), frames)
+    hours = study.clips["duration_s"].sum() / 3600
+    if hours > (most := MAX_FRAMES * window_s / steps / 3600):
+        raise EarmarkError(
+            f"a study of events as brief as these holds at most {most:.0f} hours of annotated "
+            f"audio, and this one has {hours:.0f}: train on a part of it"
+        )
+    return steps
 
-    At another sample rate, rounding can give a long recording one window more or fewer.
-    """
-    sources = np.minimum(np.arange(len(clips)), rows["clip"][-1])
-    starts, ends = np.searchsorted(rows["clip"], [sources, sources + 1])
-    taken = np.concatenate([np.arange(start, end) for start, end in zip(starts, ends, strict=True)])
-    return {name: rows[name][taken] for name in rows} | {"clip": clips.repeat(ends - starts)}
+
+def _examples(study: Study, setup: Setup, whole: Store, tiled: Store) -> Iterator[Arrays]:
+    clips = study.clips
+    events = events_by_clip(study.events, study.labels, len(clips))
+    files = [(Path(path), content) for path, content in zip(clips.path, clips.digest, strict=True)]
+    stores = [whole if is_whole else tiled for is_whole in clips["whole"]]
+    for store in dict.fromkeys(stores):
+        own = [file for file, its in zip(files, stores, strict=True) if its is store]
+        for _ in store.fill(list(dict.fromkeys(own))):
+            pass
+    for number, clip in enumerate(clips.itertuples()):
+        parts = stores[number].parts(files[number])
+        if not clip.whole:
+            parts = _overlapping(parts, clip)
+        targets = study.present[number], study.known[number]
+        if setup.steps:
+            timed = events[number] if clip.timed else None
+            yield from (_windows(part, number, *targets, timed, setup.window_s) for part in parts)
+        else:
+            yield _clip(list(parts), number, clip, *targets, setup, stores[number])
+
+
+def _overlapping(parts: Iterator[Arrays], clip: pd.Series) -> Iterator[Arrays]:
+    """The windows that a reviewed span fills, or at least the one that holds its middle."""
+    end_s = clip.start_s + clip.duration_s
+    for part in parts:
+        ends = part["start_s"] + part["length_s"]
+        overlap = np.minimum(ends, end_s) - np.maximum(part["start_s"], clip.start_s)
+        if (kept := overlap >= np.minimum(part["length_s"], clip.duration_s) / 2 - 1e-3).any():
+            yield {name: column[kept] for name, column in part.items()}
+        if ends[-1] > end_s:
+            return
+
+
+def _windows(
+    part: Arrays,
+    clip: int,
+    present: np.ndarray,
+    known: np.ndarray,
+    events: Events | None,
+    window_s: float,
+) -> Arrays:
+    """A span for each window. Without `events`, each has the labels of its whole clip."""
+    count = len(part["values"])
+    if events:
+        present = window_targets(part["start_s"], window_s, events, len(present))
+    return part | {
+        "share": np.ones(count, np.float32),
+        "opens": np.ones(count, bool),
+        "clip": np.full(count, clip),
+        "present": np.broadcast_to(present, (count, len(known))),
+        "known": np.broadcast_to(known, (count, len(known))),
+    }
+
+
+def _clip(
+    parts: list[Arrays],
+    number: int,
+    clip: pd.Series,
+    present: np.ndarray,
+    known: np.ndarray,
+    setup: Setup,
+    store: Store,
+) -> Arrays:
+    """One span, with the rows of the clip and of each augmented copy."""
+    values, loudness, copy = (
+        np.concatenate([part[name] for part in parts]) for name in ("values", "loudness", "copy")
+    )
+    versions = []
+    for version in range(copy.max() + 1):
+        own = copy == version
+        rows = values[own], shares_of(loudness[own]) if store.tile_s else loudness[own]
+        versions.append(pool(*rows, setup.task) if store.features.pooled else rows)
+    values, shares = map(np.concatenate, zip(*versions, strict=True))
+    return {
+        "values": values,
+        "share": shares,
+        "copy": np.repeat(range(len(versions)), [len(share) for _, share in versions]),
+        "opens": np.arange(len(shares)) == 0,
+        "clip": np.array([number]),
+        "start_s": np.array([clip.start_s]),
+        "length_s": np.array([clip.duration_s]),
+        "loudness": np.array([float(not clip.silent)]),
+        "present": present[None],
+        "known": known[None],
+    }

@@ -2,46 +2,31 @@
 
 import json
 import shutil
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat
+import numpy as np
 
-from earmark.core.records import Record, parse
+from earmark.annotations.labels import BACKGROUND
+from earmark.core.records import parse
 from earmark.core.storage import Arrays, atomic, digest, file_digest, load_arrays, save_arrays
 from earmark.errors import EarmarkError
-from earmark.models.examples import ASSET_FILE
+from earmark.models.card import Card
 
-FORMAT = 2
+FORMAT = 3
 CARD_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
-_ASSET_FILES = (ASSET_FILE, "encoder.tflite")  # The second is format 1's.
+FRAME_HEAD = "frames."  # Before the names of its arrays, among the weights.
+TRAINED_ON = "trained_on"  # Among the weights: the `fingerprints` of its recordings.
 
 
-class Detection(Record):
-    threshold: float = Field(ge=0, le=1)
-    gap_s: NonNegativeFloat  # Sounds of one class that are closer than this make one event.
-    background_weight: PositiveFloat = 1  # Multiplies the odds of background. Format 1 has none.
-
-
-class Card(Record):
-    labels: tuple[str, ...] = Field(min_length=2)
-    window_s: PositiveFloat
-    features: dict[str, Any]
-    model: dict[str, Any]
-    temperature: PositiveFloat
-    detection: Detection
-    validation_accuracy: float
-    data: str
-    params: str
-
-
-def save_model(folder: Path, card: Card, weights: Arrays, asset: Path | None) -> None:
+def save_model(folder: Path, card: Card, weights: Arrays, assets: Mapping[str, Path]) -> None:
     with atomic(folder) as draft:
         draft.mkdir()
         save_arrays(draft / WEIGHTS_FILE, weights)
-        if asset:
-            shutil.copyfile(asset, draft / ASSET_FILE)
+        for name, path in assets.items():
+            shutil.copyfile(path, draft / name)
         values = card.model_dump(mode="json")
         checks = {path.name: file_digest(path) for path in sorted(draft.iterdir())}
         stored = {"format": FORMAT, **values, "checksums": checks | {CARD_FILE: digest(values)}}
@@ -57,6 +42,8 @@ def load_card(folder: Path) -> tuple[Card, dict[str, str]]:
             raise EarmarkError(f"{path}: format {version} needs a newer Earmark than this one")
         checks = dict(values.pop("checksums"))
         intact = checks.pop(CARD_FILE) == digest(values) and WEIGHTS_FILE in checks
+        intact &= all(name == Path(name).name for name in checks)
+        values = _as_format_3(values) if version < 3 else values
     except (ValueError, KeyError, TypeError, AttributeError):
         intact = False
     if not intact:
@@ -64,10 +51,29 @@ def load_card(folder: Path) -> tuple[Card, dict[str, str]]:
     return parse(Card, values, str(path)), checks
 
 
-def load_model(folder: Path) -> tuple[Card, Arrays, Path | None]:
+def load_model(folder: Path) -> tuple[Card, Arrays, dict[str, Path]]:
+    """The description, the weights, and the encoders' files by their names."""
     card, checks = load_card(folder)
-    for name in {WEIGHTS_FILE, *_ASSET_FILES} & set(checks):
-        if not (folder / name).is_file() or file_digest(folder / name) != checks[name]:
+    for name, checksum in checks.items():
+        if not (folder / name).is_file() or file_digest(folder / name) != checksum:
             raise EarmarkError(f"{folder / name}: is missing or damaged; copy the model again")
-    asset = next((folder / name for name in _ASSET_FILES if name in checks), None)
-    return card, load_arrays(folder / WEIGHTS_FILE), asset
+    assets = {name: folder / name for name in checks if name != WEIGHTS_FILE}
+    return card, load_arrays(folder / WEIGHTS_FILE), assets
+
+
+def fingerprints(digests: Iterable[str]) -> np.ndarray:
+    """Enough of each recording's hash to know it again."""
+    return np.array([int(content[:16], 16) for content in digests], np.uint64)
+
+
+def _as_format_3(values: dict[str, Any]) -> dict[str, Any]:
+    """A card of format 1 or 2, in today's terms. It gives the answers that it always gave."""
+    return {
+        **{key: values[key] for key in ("labels", "window_s", "features", "data", "params")},
+        "task": "clips",
+        "background": [label for label in values["labels"] if label == BACKGROUND],
+        "model": values["model"] | ({"votes": True} if values["model"]["kind"] == "svm" else {}),
+        "calibration": {"kind": "softmax", "temperature": values["temperature"]},
+        "detection": {"kind": "windows", **values["detection"]},
+        "validation_score": values["validation_accuracy"],
+    }

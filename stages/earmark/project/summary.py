@@ -12,7 +12,7 @@ WEAKEST_SHOWN = 3
 
 def summary(project: Path) -> str:
     facts = json.loads((project / STUDIES / STUDY / "study.json").read_bytes())
-    unit = "windows" if facts["annotated"] else "clips"
+    unit = "windows" if facts["task"] == "events" else "clips"
     lines = [f"Tested on held-out groups. A group is: {facts['grouping']}."]
     for run in load_params(project / PARAMS).runs.values():
         if run.study != STUDY:
@@ -22,7 +22,7 @@ def summary(project: Path) -> str:
             f"{run.recipe}: accuracy {m['accuracy']:.1%} (95% interval {m['accuracy_low']:.1%} to "
             f"{m['accuracy_high']:.1%}) on {m['clips']} {unit}"
         )
-        if facts["annotated"]:
+        if facts["task"] == "events":
             lines.append(
                 f"  events: precision {m['event_precision']:.1%}, recall {m['event_recall']:.1%}, "
                 f"F1 {m['event_f1']:.2f}, {m['false_alarms_per_hour']:.1f} false alarms an hour"

@@ -14,6 +14,7 @@ from earmark.core.tables import write_table
 from earmark.corpus.public.sources import SOURCES
 from earmark.evaluation import metrics
 from earmark.evaluation.heldout import HeldOut
+from earmark.evaluation.intervals import paired_p_value
 from earmark.evaluation.mistakes import confused_pairs, confusion_counts, mistakes
 from earmark.report import figures, media
 from earmark.splits.folds import Fold
@@ -55,7 +56,8 @@ def write_report(
     shown = shown.head(MAX_EXAMPLES)
     waves = media.read_excerpts(pd.concat([shown, confident]))
     examples = figures.examples(
-        {c.label: waves[c.Index] for c in shown.itertuples()}, study.facts.window_s
+        {c.label: waves[c.Index] for c in shown.itertuples()},
+        min(study.clips["duration_s"].median(), media.LONGEST_S),
     )
     accuracy = ranking[["accuracy", "accuracy_low", "accuracy_high"]].to_numpy()
 
@@ -96,9 +98,9 @@ def write_report(
 def _ranking(study: Study, results: list[Result]) -> pd.DataFrame:
     """Each run's metrics, and its paired test against the first, with Holm's correction."""
     best = results[0].held
-    true, groups = study.targets[best.clips], study.groups[best.clips]
+    true, groups = best.true, study.groups[best.clips]
     hits = [result.held.predicted == true for result in results]
-    raw = np.array([metrics.paired_p_value(groups, hits[0], other) for other in hits[1:]])
+    raw = np.array([paired_p_value(groups, hits[0], other) for other in hits[1:]])
     order = np.argsort(raw, kind="stable")
     corrected = np.empty(len(raw))
     corrected[order] = np.maximum.accumulate(raw[order] * np.arange(len(raw), 0, -1)).clip(max=1)
@@ -132,12 +134,11 @@ def _describe(study: Study, folds: list[Fold]) -> dict[str, Any]:
 
 def _run(study: Study, result: Result, save: Any) -> dict[str, Any]:
     held, recipe = result.held, result.recipe
-    hits = held.predicted == study.targets[held.clips]
-    bins = metrics.reliability(held.probabilities.max(axis=1), hits)
+    bins = metrics.reliability(study, held)
     counts = confusion_counts(study, held)
     return vars(result) | {
         "pairs": confused_pairs(study, held, PAIRS_LISTED),
-        "events": _events_by_class(study, held) if study.facts.annotated else None,
+        "events": _events_by_class(study, held) if held.events is not None else None,
         "confusion_figure": save(f"{recipe}-confusion", figures.confusion(counts, study.labels)),
         "reliability_figure": save(f"{recipe}-reliability", figures.reliability(bins)),
         "curves_figure": len(result.curves)
@@ -146,9 +147,4 @@ def _run(study: Study, result: Result, save: Any) -> dict[str, Any]:
 
 
 def _events_by_class(study: Study, held: HeldOut) -> list[dict[str, Any]]:
-    found, true, hours = metrics.tested_events(study, held)
-    return [
-        {"label": label, "events": len(own)}
-        | metrics.event_figures(found[found["label"] == label], own, hours)
-        for label, own in true.groupby("label")
-    ]
+    return metrics.event_figures(study, held)[:-1].to_dict("records")

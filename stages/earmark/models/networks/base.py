@@ -1,39 +1,13 @@
 """What the networks share. TensorFlow is imported only when one is built."""
 
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
-
-from earmark.core.records import Record, Share
-from earmark.core.runtimes import import_tensorflow
+from earmark.core.runtimes import import_tensorflow, require_tensorflow
 from earmark.core.storage import Arrays
 from earmark.errors import EarmarkError
 from earmark.models.base import Fitted, Model, Scaling, Training
 from earmark.models.examples import Examples, Scorer
-
-
-class Jitter(Record):
-    """Random changes to each batch of spectrograms, which are standardised by then."""
-
-    crop_frames: PositiveInt
-    stretch: NonNegativeFloat
-    band_shift: int = Field(ge=0)
-    gain: NonNegativeFloat
-    tilt: NonNegativeFloat
-    mixup: NonNegativeFloat
-
-
-class NetworkTraining(Training):
-    learning_rate: PositiveFloat
-    batch_size: PositiveInt
-    epochs: PositiveInt
-    # Stop after this many epochs without a better validation loss, and keep the best weights.
-    patience: PositiveInt | None = None
-    schedule: Literal["constant", "warm_up_and_decay"] = "constant"
-    weight_decay: NonNegativeFloat = 0
-    muon_rate: PositiveFloat | None = None  # Train convolutions with Muon, at this learning rate.
-    label_smoothing: Share = 0
-    jitter: Jitter | None = None
+from earmark.models.networks.settings import NetworkTraining
 
 
 class Network(Model):
@@ -42,6 +16,9 @@ class Network(Model):
     scaling: ClassVar[Scaling] = "none"
     # XLA removes the overhead that dense layers spend their time on, but slows convolutions.
     compiled: ClassVar[bool] = False
+
+    def check_installed(self) -> None:
+        require_tensorflow()
 
     def body(self, layers: Any, x: Any) -> Any:
         """Every layer before the one that gives the classes' scores."""

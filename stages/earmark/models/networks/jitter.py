@@ -3,7 +3,7 @@
 from typing import Any
 
 from earmark.core.runtimes import import_tensorflow
-from earmark.models.networks.base import Jitter
+from earmark.models.networks.settings import Jitter
 
 tf, _ = import_tensorflow()
 

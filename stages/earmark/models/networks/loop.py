@@ -1,7 +1,7 @@
 """The one training loop. An epoch is one call into TensorFlow, so that no step waits on Python."""
 
 import threading
-from typing import Any
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
@@ -9,12 +9,13 @@ from earmark.core.parallel import progress
 from earmark.core.runtimes import import_tensorflow
 from earmark.core.storage import Arrays
 from earmark.errors import EarmarkError
-from earmark.models.base import Fitted, fit_scaler
-from earmark.models.calibration import probabilities
+from earmark.models.base import Fitted, Scaling, fit_scaler
+from earmark.models.calibration import softmax
 from earmark.models.examples import Examples, Scorer
-from earmark.models.networks.base import Network, NetworkTraining
 from earmark.models.networks.jitter import jittered
 from earmark.models.networks.muon import Muon, suits_muon
+from earmark.models.networks.settings import NetworkTraining
+from earmark.models.ranking import validation_score
 
 tf, keras = import_tensorflow()
 
@@ -23,8 +24,17 @@ _SCORED_VALUES = 2**17  # In one batch.
 _seeded = threading.Lock()  # Keras seeds its layers from global state.
 
 
+class Architecture(Protocol):
+    kind: str
+    scaling: ClassVar[Scaling]
+    compiled: ClassVar[bool]
+
+    def input_shape(self, row: tuple[int, ...]) -> tuple[int | None, ...]: ...
+    def build(self, row: tuple[int, ...], classes: int) -> Any: ...
+
+
 def fit_network(
-    model: Network,
+    model: Architecture,
     train: Examples,
     validation: Examples | None,
     training: NetworkTraining,
@@ -36,12 +46,15 @@ def fit_network(
         keras.backend.clear_session()
         keras.utils.set_random_seed(seed)
         network = model.build(train.shape, train.classes)
-    scaler = fit_scaler(train, model.scaling)
+    scaler = fit_scaler(train.chunks(), model.scaling)
     steps = -(-len(train) // training.batch_size)
-    run_epoch = _epoch_function(network, scaler, training, steps, compiled=model.compiled)
+    run_epoch = _epoch_function(
+        network, scaler, training, steps, single=train.single, compiled=model.compiled
+    )
     scorer = network_scorer(network, scaler)
     x = tf.constant(train.values())
-    y = tf.one_hot(train.target, train.classes)
+    # With several labels, a second set of columns masks the classes that are unknown.
+    y = tf.constant(np.hstack([train.present] + [train.known] * (not train.single)), tf.float32)
     weight = train.weights(balance=training.balance)
     rng = np.random.default_rng(seed)
     history: list[dict[str, float]] = []
@@ -85,7 +98,13 @@ def standardised(x: Any, scaler: Arrays) -> Any:
 
 
 def _epoch_function(
-    network: Any, scaler: Arrays, training: NetworkTraining, steps: int, *, compiled: bool
+    network: Any,
+    scaler: Arrays,
+    training: NetworkTraining,
+    steps: int,
+    *,
+    single: bool,
+    compiled: bool,
 ) -> Any:
     """A function that trains on the given batches and returns the summed loss and hits."""
     optimizers = _optimizers(network, training, steps * training.epochs)
@@ -94,16 +113,24 @@ def _epoch_function(
         x = standardised(x, scaler)
         if training.jitter:
             x, y = jittered(x, y, training.jitter, seed)
-        soft = y * (1 - training.label_smoothing) + training.label_smoothing / y.shape[1]
+        y, known = (y, None) if single else tf.split(y, 2, axis=1)
+        soft = y * (1 - training.label_smoothing) + training.label_smoothing / max(y.shape[1], 2)
         with tf.GradientTape() as tape:
             scores = network(x, training=True)
-            loss = -tf.reduce_sum(weight[:, None] * soft * tf.nn.log_softmax(scores))
+            if single:
+                loss = -tf.reduce_sum(weight[:, None] * soft * tf.nn.log_softmax(scores))
+            else:
+                losses = tf.nn.sigmoid_cross_entropy_with_logits(soft, scores)
+                loss = tf.reduce_sum(weight[:, None] * known * losses)
             mean_loss = loss / training.batch_size
         gradients = tape.gradient(mean_loss, [variables for _, variables in optimizers])
         for (optimizer, variables), gradient in zip(optimizers, gradients, strict=True):
             optimizer.apply(gradient, variables)
-        hits = tf.cast(tf.argmax(scores, axis=1) == tf.argmax(y, axis=1), tf.float32)
-        return tf.stack([loss, tf.reduce_sum(weight * hits)])
+        if single:
+            hits = tf.argmax(scores, axis=1) == tf.argmax(y, axis=1)
+        else:
+            hits = tf.reduce_all(((scores > 0) == (y > 0.5)) | (known == 0), axis=1)
+        return tf.stack([loss, tf.reduce_sum(weight * tf.cast(hits, tf.float32))])
 
     def epoch(x: Any, y: Any, order: Any, weights: Any, seeds: Any) -> Any:
         def advance(i: Any, totals: Any) -> tuple[Any, Any]:
@@ -145,11 +172,14 @@ def _optimizers(network: Any, training: NetworkTraining, steps: int) -> list[tup
 
 
 def _validate(validation: Examples, scorer: Scorer) -> dict[str, float]:
-    scores, targets = validation.score(scorer), validation.clip_targets
-    right = probabilities(scores, 1)[np.arange(len(targets)), targets]
+    scores, spans = validation.score(scorer), validation.spans
+    if validation.single:
+        losses = -np.log(np.maximum(softmax(scores)[spans.present], 1e-30))
+    else:
+        losses = (spans.known * np.logaddexp(0, np.where(spans.present, -scores, scores))).sum(1)
     return {
-        "validation_loss": -np.log(np.maximum(right, 1e-30)).mean(),
-        "validation_accuracy": (scores.argmax(axis=1) == targets).mean(),
+        "validation_loss": losses.mean(),
+        "validation_accuracy": validation_score(scores, spans, single=validation.single),
     }
 
 

@@ -11,7 +11,8 @@ import pandas as pd
 from earmark.core.parallel import spread
 from earmark.models.examples import Examples
 from earmark.models.learner import Learner, Range, Setting
-from earmark.models.networks.base import NetworkTraining
+from earmark.models.networks.settings import NetworkTraining
+from earmark.models.ranking import validation_score
 from earmark.splits.folds import Fold
 
 _EPOCHS = "train.epochs"
@@ -21,7 +22,7 @@ _EPOCHS = "train.epochs"
 class Trial:
     fold: str
     setting: Setting
-    validation_accuracy: float
+    validation_accuracy: float  # With several labels, mean average precision.
 
 
 def search(learner: Learner, examples: Examples, folds: list[Fold], seed: int) -> list[Trial]:
@@ -82,8 +83,8 @@ def _try(
     else:
         model = learners[0].model
         weights = model.fit(train, validation, learners[0].train, seed).weights
-        predicted = validation.score(model.scorer(weights)).argmax(axis=1)
-        scores = [(predicted == validation.clip_targets).mean()]
+        raw = validation.score(model.scorer(weights))
+        scores = [validation_score(raw, validation.spans, single=validation.single)]
     return [Trial(fold.name, s, float(score)) for s, score in zip(settings, scores, strict=True)]
 
 

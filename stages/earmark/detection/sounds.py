@@ -1,0 +1,113 @@
+"""Cut a stream where sounds rise out of the noise floor and fall back into it."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from earmark.audio.levels import ABOVE_FLOOR_DB, FRAME_S, SILENT_DB, band_levels
+
+# Lengths are in frames of `FRAME_S`, which last less where the encoder hears slowed sound.
+BLOCK = 10  # The floor is the quietest block's median level, in each band,
+FLOOR_BLOCKS = 120  # over the last minute.
+WARM_UP_BLOCKS = 60  # The longest wait, at the start, for a quiet moment.
+PAUSE = 4
+PIECE = 40  # A longer sound is heard in pieces, each with what came before it.
+MARGIN = 2
+SHORTEST = 10
+
+
+@dataclass(frozen=True)
+class Sound:
+    start_s: float
+    end_s: float
+    wave: np.ndarray  # What to classify: the sound, with some of its surroundings.
+    loud: bool  # Whether it stands above the floor.
+
+
+def cut_sounds(
+    blocks: Iterable[np.ndarray], rate: int, window_s: float, frame_s: float = FRAME_S
+) -> Iterator[Sound]:
+    """Back-to-back pieces that cover the stream, each either loud or quiet."""
+    size, window = round(frame_s * rate), round(window_s / frame_s)
+    piece = min(PIECE, window)
+    recent: deque[np.ndarray] = deque(maxlen=max(window, piece) + PAUSE + 2 * MARGIN + SHORTEST)
+    # The frames at which this state began, its latest piece began, and sound was last heard.
+    began = done = last_loud = now = samples = 0
+    loud = False
+
+    def cut(end: int) -> Iterator[Sound]:
+        nonlocal done
+        if end > done:
+            stop = min(end + MARGIN * loud, now)
+            start = max(min(began - MARGIN * loud, stop - SHORTEST), stop - window, 0)
+            wave = np.concatenate(list(recent)[start - now :][: stop - start])
+            yield Sound(done * size / rate, min(end * size, samples) / rate, wave, loud)
+            done = end
+
+    for frame, is_loud in _frames(blocks, size):
+        recent.append(frame)
+        now, samples = now + 1, samples + len(frame)
+        if is_loud and not loud:
+            yield from cut(now - 1)
+            began, loud = now - 1, True
+        last_loud = now if is_loud else last_loud
+        if loud and now - last_loud >= PAUSE:
+            yield from cut(last_loud)
+            began, loud = last_loud, False
+        if now - done >= piece and is_loud == loud:
+            yield from cut(now)
+    yield from cut(last_loud if loud else now)
+
+
+def _frames(blocks: Iterable[np.ndarray], size: int) -> Iterator[tuple[np.ndarray, bool]]:
+    """Each frame's samples, and whether it stands above the floor.
+
+    A stream may open on a sound, so its first frames wait until a quiet moment shows the floor.
+    """
+    medians: deque[np.ndarray] = deque(maxlen=FLOOR_BLOCKS)
+    waiting: list[tuple[np.ndarray, np.ndarray]] = []
+    settled = False
+
+    def judged() -> Iterator[tuple[np.ndarray, bool]]:
+        floor = np.min(medians, axis=0)
+        for wave, levels in waiting:
+            loud = (levels - floor).max(axis=1) >= ABOVE_FLOOR_DB
+            yield from zip(
+                np.split(wave, range(size, len(wave), size)), loud.tolist(), strict=False
+            )
+        waiting.clear()
+
+    for wave in _even(blocks, BLOCK * size):
+        levels = band_levels(wave, size * round(1 / FRAME_S), BLOCK * FRAME_S)
+        waiting.append((wave, levels))
+        medians.append(np.maximum(np.median(levels, axis=0), SILENT_DB))
+        settled = settled or len(medians) >= WARM_UP_BLOCKS or _shows_floor(medians, waiting)
+        if settled:
+            yield from judged()
+    if waiting:
+        yield from judged()
+
+
+def _shows_floor(medians: deque[np.ndarray], heard: list[tuple[np.ndarray, np.ndarray]]) -> bool:
+    """Whether something louder has been heard, and the level has stopped falling since."""
+    if len(medians) < 4:
+        return False
+    floor, earlier = np.min(medians, axis=0), np.min(list(medians)[:-2], axis=0)
+    peak = np.max([levels.max(axis=0) for _, levels in heard], axis=0)
+    band = np.argmax(peak - floor)
+    steady = earlier[band] - floor[band] <= 2 and medians[-1][band] - floor[band] < ABOVE_FLOOR_DB
+    return bool(steady and peak[band] - floor[band] >= ABOVE_FLOOR_DB)
+
+
+def _even(blocks: Iterable[np.ndarray], size: int) -> Iterator[np.ndarray]:
+    """The same samples in blocks of one size, but for the last."""
+    pending = np.zeros(0, np.float32)
+    for block in blocks:
+        pending = np.concatenate([pending, block])
+        while len(pending) >= size:
+            yield pending[:size]
+            pending = pending[size:]
+    if len(pending):
+        yield pending

@@ -1,0 +1,103 @@
+"""The head that says when a sound happens: ridge regression on each of the encoder's frames."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from earmark.annotations.targets import Events, step_targets
+from earmark.core.storage import Arrays
+from earmark.models.base import fit_scaler
+from earmark.models.examples import Examples, Spans
+from earmark.models.ridge import Problem, linear_scorer
+
+PENALTY = 0.1
+CONTEXT_STEPS = 9
+MAX_FRAMES = 40_000  # Neighbouring frames are much alike, so more add time and little else.
+_FRAMES_AT_ONCE = 4000
+
+
+def fit_frames(train: Examples, events: list[Events], seed: int) -> Arrays:
+    """`train` has the windows of timed recordings, and `events` those of each clip of the study."""
+    spans = train.spans
+    sizes = sum(_counts(y) for _, y in _targets(train, spans, events))
+    chances = _sampling(np.asarray(sizes))
+    rng, rows, targets = np.random.default_rng(seed), [], []
+    for part, y in _targets(train, spans, events):
+        chance = np.max(_members(y) * chances, axis=1)
+        kept = rng.random(len(y)) < chance
+        rows.append(with_context(train.frames(part))[kept].astype(np.float16))
+        targets.append(y[kept])
+    scaler = fit_scaler((part.astype(np.float32) for part in rows if len(part)), "each")
+    scaler["scale"] *= np.float32(scaler["scale"].size ** 0.5)
+    x, y = np.concatenate(rows), np.concatenate(targets)
+    del rows
+    return Problem(x.__getitem__, scaler, y, np.ones(len(y), np.float32)).solve(PENALTY)
+
+
+def score_frames(weights: Arrays, frames: np.ndarray) -> np.ndarray:
+    """From (windows, steps, width) to (windows, steps, classes)."""
+    scores = linear_scorer(weights)(with_context(frames))
+    return scores.reshape(*frames.shape[:2], -1).astype(np.float16)
+
+
+def score_all_frames(weights: Arrays, examples: Examples) -> np.ndarray:
+    parts = [score_frames(weights, examples.frames(part)) for part in _parts(examples)]
+    return np.concatenate(parts or [np.zeros((0, examples.setup.steps, examples.classes), "f2")])
+
+
+def with_context(frames: np.ndarray) -> np.ndarray:
+    """A row for each frame, which holds it beside the mean of those around it in its window."""
+    frames = frames.astype(np.float32)
+    around = moving_mean(frames.shape[1], CONTEXT_STEPS) @ frames
+    return np.concatenate([frames, around], axis=2).reshape(-1, 2 * frames.shape[2])
+
+
+def moving_mean(steps: int, width: float) -> np.ndarray:
+    """The (steps, steps) matrix that averages each step with those within half of `width`."""
+    near = np.abs(np.arange(steps) - np.arange(steps)[:, None]) <= width / 2
+    return (near / near.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+def frame_targets(spans: Spans, steps: int, window_s: float, events: list[Events]) -> np.ndarray:
+    """The share of each frame that each class fills, as (windows x steps, classes)."""
+    step_s, classes = window_s / steps, spans.present.shape[1]
+    starts = spans.start_s[:, None] + np.arange(steps) * step_s
+    return np.concatenate(
+        [
+            step_targets(starts[spans.clip == clip].ravel(), step_s, events[clip], classes)
+            for clip in np.unique(spans.clip)
+        ]
+    )
+
+
+def _parts(examples: Examples) -> list[slice]:
+    size = max(_FRAMES_AT_ONCE // examples.setup.steps, 1)
+    return [slice(start, start + size) for start in range(0, len(examples), size)]
+
+
+def _targets(
+    train: Examples, spans: Spans, events: list[Events]
+) -> Iterator[tuple[slice, np.ndarray]]:
+    for part in _parts(train):
+        yield part, frame_targets(spans[part], train.setup.steps, train.setup.window_s, events)
+
+
+def _members(y: np.ndarray) -> np.ndarray:
+    """Whether each frame holds each class and, in a last column, whether it holds none."""
+    return np.column_stack([y > 0, ~(y > 0).any(axis=1)])
+
+
+def _counts(y: np.ndarray) -> np.ndarray:
+    return _members(y).sum(axis=0)
+
+
+def _sampling(sizes: np.ndarray) -> np.ndarray:
+    """The chance of keeping each class's frames. Rare classes stay whole, and common ones share.
+
+    Frames with no class get at least two fifths of the room, for background is the most varied.
+    """
+    background = min(sizes[-1], max(0.4 * MAX_FRAMES, MAX_FRAMES - sizes[:-1].sum()))
+    ranked = np.sort(sizes[:-1])
+    room = MAX_FRAMES - background - (ranked.cumsum() - ranked)
+    most = (room / np.arange(len(ranked), 0, -1)).max()
+    return np.append(np.full(len(ranked), most), background) / np.maximum(sizes, 1)
