@@ -1,33 +1,53 @@
-"""`predict` and `detect` over files and folders, where one bad file costs no other its result."""
+"""`predict` and `detect` over files, folders and pipes."""
 
 import functools
-import io
-import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
 
-from earmark.annotations.event_files import SUFFIXES, write_events, write_rows
+from earmark.annotations.sheets import write_rows
+from earmark.annotations.spans import Span
+from earmark.audio.decode import Recording, tell_damage
+from earmark.audio.pipes import ctrl_c_ends_input, is_pipe
 from earmark.core.parallel import each, on_cluster, progress, spread
-from earmark.core.storage import atomic
-from earmark.corpus.files import audio_files
+from earmark.core.storage import digest
 from earmark.detection.events import Event
-from earmark.errors import EarmarkError, refuse_all
+from earmark.errors import EarmarkError, tell
 from earmark.inference.classifier import Classifier
-from earmark.inference.detect import detect
+from earmark.inference.detect import detect, listen
+from earmark.inference.event_tables import SUFFIXES, Summary, write_events
+from earmark.inference.files import Files, attempt
+from earmark.inference.outputs import Outputs, audio_digest, encoded
+from earmark.inference.receipts import Findings
 
-Result = TypeVar("Result")
+Settings = dict[str, float | None]  # The keyword arguments of `detect`.
 
 
-def predict_files(model_path: Path, paths: list[Path], top: int) -> None:
-    model = Classifier.load(model_path)
-    files, problems = _expand(paths)
-    work = functools.partial(_attempt, lambda path: model.predict(path, top=top))
-    write_rows(sys.stdout, [("path", "label", "probability")])
-    results = progress(each(work, files), "files", len(files))
-    for path, ranked in _successes(list(files), results, problems):
-        write_rows(sys.stdout, [(path, label, f"{chance:.4f}") for label, chance in ranked])
+def predict_files(
+    model_path: Path,
+    paths: list[Path],
+    top: int | None = None,
+    *,
+    always_name: bool = False,
+    wide: bool = False,
+) -> None:
+    """Print a row for each answer or, if `wide`, a row a file with a column a class."""
+    if wide and top:
+        raise EarmarkError("--wide gives every class, so it takes no --top")
+    model, files = Classifier.load(model_path), Files(paths)
+
+    def rows(path: Path) -> Sequence[Sequence[object]]:
+        recording = Recording(path, warn=True)
+        if wide:
+            return [(path, *(f"{chance:.4f}" for chance in model.probabilities(recording)))]
+        answers = model.predict(recording, top=top, always_name=always_name)
+        return [(path, label, f"{chance:.4f}") for label, chance in answers]
+
+    write_rows(sys.stdout, [("path", *(model.labels if wide else ("label", "probability")))])
+    results = each(functools.partial(attempt, rows), files.paths)
+    for _, found in files.successes(progress(results, "files", len(files.paths))):
+        write_rows(sys.stdout, found)
+    files.refuse_failures()
 
 
 def detect_files(
@@ -39,83 +59,93 @@ def detect_files(
     plot: Path | None,
     threshold: float | None,
     gap_s: float | None,
+    summary: Path | None = None,
 ) -> None:
-    model = Classifier.load(model_path)
-    files, problems = _expand(paths)
-    if style != "csv" and len(files) > 1 and not out:
+    """Print the events, or write a table for each recording that has none yet in `out`."""
+    live = any(map(is_pipe, paths))
+    if live and (len(paths) > 1 or out or plot):
+        raise EarmarkError("a stream is read alone, with no --out or --plot; redirect the output")
+    model, files = Classifier.load(model_path), Files(paths)
+    if style != "csv" and len(files.paths) > 1 and not out:
         raise EarmarkError(f"--format {style} needs --out FOLDER when there are several recordings")
-    tables = _targets(files, out, SUFFIXES[style])
-    pictures = _targets(files, plot, ".png")
-    absolute = [path.absolute() for path in files]
+    settings = {"threshold": threshold, "gap_s": gap_s}
+    outputs = Outputs(files.names, digest(model.digest, settings), summary)
+    if out:
+        outputs.add(out, SUFFIXES[style], functools.partial(_table, model, style))
+    if plot:
+        outputs.add(plot, ".png", _picture)
+    done, totals = outputs.done(), Summary(model.event_labels)
+    if live:
+        _follow(model, settings, style, paths[0], totals)
+    else:
+        results = _findings(model, settings, files.paths, done, hashed=bool(out or plot))
+        for count, (path, found) in enumerate(files.successes(results)):
+            tell_damage(path, found.damage)
+            if not out:
+                write_events(
+                    sys.stdout, style, path, found.events, _top_hz(model), header=not count
+                )
+            outputs.write(path, found)
+            for event in found.events:
+                totals.count(event)
+            totals.end_row(path, found.duration_s)
+    outputs.write_summary(totals)
+    files.refuse_failures()
+
+
+def _follow(model: Classifier, settings: Settings, style: str, pipe: Path, totals: Summary) -> None:
+    """Print each event as it ends, until the pipe closes or Ctrl-C is pressed."""
+    recording = Recording(pipe, warn=True)
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    with ctrl_c_ends_input():
+        events = totals.counting(map(_span, listen(model, recording, **settings)))
+        write_events(sys.stdout, style, pipe, events, _top_hz(model))
+    totals.end_row(pipe, recording.seconds)
+
+
+def _findings(
+    model: Classifier,
+    settings: Settings,
+    paths: list[Path],
+    done: dict[Path, Findings],
+    *,
+    hashed: bool,
+) -> Iterator[Findings | EarmarkError]:
+    """Each recording's findings in order, searching only those that are not done."""
+    if done:
+        tell(f"{len(done)} of {len(paths)} recordings were done by an earlier run")
+    rest = [path for path in paths if path not in done]
     if on_cluster():
-        remote = functools.partial(_detect_with, model.folder, threshold, gap_s)
-        results = spread(functools.partial(_attempt, remote), absolute, "files")
+        search = functools.partial(_search, model.folder, settings, hashed)
+        new = spread(functools.partial(attempt, search), [p.absolute() for p in rest], "files")
     else:  # Each file already takes every core.
-        local = functools.partial(detect, model, threshold=threshold, gap_s=gap_s)
-        results = progress((_attempt(local, path) for path in files), "files", len(files))
-    top_hz = model.features.rate / 2
-    for count, (path, events) in enumerate(_successes(list(files), results, problems)):
-        text = io.StringIO() if out else sys.stdout
-        write_events(text, style, path, events, top_hz, header=bool(out or not count))
-        if isinstance(text, io.StringIO) and out:
-            _write(tables[path], text.getvalue().encode())
-        if plot:
-            from earmark.report.timeline import timeline
-
-            _write(pictures[path], timeline(path, events))
+        search = functools.partial(_search, model, settings, hashed)
+        new = progress((attempt(search, path) for path in rest), "files", len(rest))
+    return (done.get(path) or next(new) for path in paths)
 
 
-def _detect_with(
-    folder: Path, threshold: float | None, gap_s: float | None, path: Path
-) -> list[Event]:
-    return detect(Classifier(folder), path, threshold=threshold, gap_s=gap_s)
+def _search(model: Classifier | Path, settings: Settings, hashed: bool, path: Path) -> Findings:
+    """A cluster's worker is sent the model's folder, and opens it there."""
+    audio, recording = audio_digest(path) if hashed else "", Recording(path)
+    events = detect(Classifier(model) if isinstance(model, Path) else model, recording, **settings)
+    return Findings(audio, recording.seconds, list(map(_span, events)), recording.damage)
 
 
-def _expand(paths: list[Path]) -> tuple[dict[Path, Path], list[str]]:
-    """Each file with its path below the folder that it was found in, and the paths with none."""
-    files, problems = {}, []
-    for path in paths:
-        try:
-            for file in audio_files(path):
-                files[file] = file.relative_to(path if path.is_dir() else path.parent)
-        except EarmarkError as error:
-            problems.append(str(error))
-    return files, problems
+def _span(event: Event) -> Span:
+    numbers = event.probability, event.low_hz, event.high_hz
+    return Span(float(event.start_s), float(event.end_s), event.label, *map(float, numbers))
 
 
-def _targets(files: dict[Path, Path], folder: Path | None, suffix: str) -> dict[Path, Path]:
-    """Where each file's result goes. These names are also those of annotations: overwrite none."""
-    if folder is None:
-        return {}
-    owners: dict[Path, Path] = {}
-    for path, relative in files.items():
-        target = folder / relative.with_name(relative.stem + suffix)
-        if owners.setdefault(target, path) != path:
-            raise EarmarkError(f"{owners[target]} and {path} would both be written to {target}")
-    taken = [str(target) for target in owners if os.path.lexists(target)]
-    refuse_all("these files exist already; remove them or choose another folder:", taken)
-    return {path: target for target, path in owners.items()}
+def _top_hz(model: Classifier) -> float:
+    return model.features.rate / 2
 
 
-def _attempt(work: Callable[[Path], Result], path: Path) -> Result | EarmarkError:
-    try:
-        return work(path)
-    except EarmarkError as error:
-        return error
+def _table(model: Classifier, style: str, path: Path, found: Findings) -> bytes:
+    return encoded(lambda file: write_events(file, style, path, found.events, _top_hz(model)))
 
 
-def _successes(
-    files: list[Path], results: Iterator[Result | EarmarkError], problems: list[str]
-) -> Iterator[tuple[Path, Result]]:
-    """Yield what worked, and then raise all that did not."""
-    for path, result in zip(files, results, strict=True):
-        if isinstance(result, EarmarkError):
-            problems.append(str(result))
-        else:
-            yield path, result
-    refuse_all("these could not be read:", list(dict.fromkeys(problems)))
+def _picture(path: Path, found: Findings) -> bytes:
+    from earmark.report.timeline import timeline
 
-
-def _write(path: Path, content: bytes) -> None:
-    with atomic(path) as draft:
-        draft.write_bytes(content)
+    events = [Event(e.start_s, e.end_s, e.label, e.probability or 0) for e in found.events]
+    return timeline(path, events)
