@@ -23,7 +23,22 @@ studies:
 # A recipe is features, a model and its training. A null sample_rate or window_s follows from the
 # study's audio.
 recipes:
-  # Ours: a frozen pretrained encoder and a linear head.
+  # Ours, and the default: two frozen pretrained encoders and a linear head.
+  ensemble:
+    features:
+      kind: joined
+      window_s: null
+      short_clips: repeat
+      long_clips: tile
+      parts:
+        whisper: {kind: whisper, encoder: openai/whisper-base, layers: null, halve_after: -2,
+          precision: int8, sample_rate: null, weight: 0.6}
+        dinov2: {kind: dinov2, encoder: facebook/dinov2-small, layers: 8, first_layer: 4,
+          precision: int8, sample_rate: null, weight: 0.4}
+    model: {kind: ridge, penalty: 0.1}
+    train: {balance: true}
+
+  # Ours: the first of those encoders alone, which is faster.
   probe:
     features:
       kind: whisper
@@ -191,22 +206,27 @@ runs:
   demo-svm: {study: demo, recipe: svm}
   demo-svm_unscaled: {study: demo, recipe: svm_unscaled}
   demo-resnet_tiny: {study: demo, recipe: resnet_tiny}
+  esc50-ensemble: {study: esc50, recipe: ensemble}
   esc50-probe: {study: esc50, recipe: probe}
   esc50-svm: {study: esc50, recipe: svm}
   esc50-cnn: {study: esc50, recipe: cnn}
   esc50-resnet: {study: esc50, recipe: resnet}
+  human-ensemble: {study: human, recipe: ensemble}
   human-probe: {study: human, recipe: probe}
   human-resnet: {study: human, recipe: resnet}
   human-resnet_linear: {study: human, recipe: resnet_linear}
   human-resnet_mfcc: {study: human, recipe: resnet_mfcc}
+  animals-ensemble: {study: animals, recipe: ensemble}
   animals-probe: {study: animals, recipe: probe}
   animals-cnn_lstm: {study: animals, recipe: cnn_lstm}
   animals-multiscale: {study: animals, recipe: multiscale}
+  urban-ensemble: {study: urban, recipe: ensemble}
   urban-probe: {study: urban, recipe: probe}
   urban-mlp_mean: {study: urban, recipe: mlp_mean}
   urban-mlp_frames: {study: urban, recipe: mlp_frames}
   urban-mlp_stats: {study: urban, recipe: mlp_stats}
   urban-svm: {study: urban, recipe: svm}
   urban-svm_unscaled: {study: urban, recipe: svm_unscaled}
+  words-ensemble: {study: words, recipe: ensemble}
   words-probe: {study: words, recipe: probe}
   words-small_cnn: {study: words, recipe: small_cnn}

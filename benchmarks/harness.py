@@ -56,7 +56,9 @@ def timed(*command: object, cwd: Path = ROOT) -> Timing:
 @contextmanager
 def scratch() -> Iterator[Path]:
     """A folder to work in, and a cache that has the encoder but no features."""
-    parse_features(PARAMS.recipes["probe"].features | {"window_s": 5}, "probe").assets()
+    parse_features(
+        PARAMS.recipes["probe"].features | {"window_s": 5, "sample_rate": 16_000}, "probe"
+    ).assets()
     usual = cache_folder("")
     with tempfile.TemporaryDirectory() as folder:
         cache = Path(folder, "cache")

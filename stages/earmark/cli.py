@@ -38,14 +38,21 @@ def _train(a: argparse.Namespace) -> None:
 def _predict(a: argparse.Namespace) -> None:
     from earmark.inference.batch import predict_files
 
-    predict_files(a.model, a.paths, a.top)
+    predict_files(a.model, a.paths, a.top, always_name=a.always_name, wide=a.wide)
 
 
 def _detect(a: argparse.Namespace) -> None:
     from earmark.inference.batch import detect_files
 
     detect_files(
-        a.model, a.paths, style=a.format, out=a.out, plot=a.plot, threshold=a.threshold, gap_s=a.gap
+        a.model,
+        a.paths,
+        style=a.format,
+        out=a.out,
+        plot=a.plot,
+        threshold=a.threshold,
+        gap_s=a.gap,
+        summary=a.summary,
     )
 
 
@@ -90,7 +97,7 @@ def _parser() -> argparse.ArgumentParser:
         "--label-column",
         action="append",
         metavar="NAME",
-        help="its labels' column; may be repeated",
+        help="its label column; may be repeated",
     )
     add("--group", metavar="REGEX", help="its first bracket picks the source from a file's name")
     add("--recipe", action="append", metavar="NAME", help="may be repeated (default: ensemble)")
@@ -99,10 +106,13 @@ def _parser() -> argparse.ArgumentParser:
 
     add = command(_predict, "predict", "name the sound in each clip, as CSV").add_argument
     add("--top", type=_count, metavar="N", help="give the N likeliest labels")
+    add("--always-name", action="store_true", help="name a class in place of `unknown`")
+    add("--wide", action="store_true", help="a row a file, with a column for each class")
 
-    add = command(_detect, "detect", "find when each sound happens in recordings").add_argument
+    add = command(_detect, "detect", "find when each sound happens; - is a stream").add_argument
     add("--format", choices=["csv", "raven", "audacity"], default="csv", type=str.lower)
-    add("--out", type=Path, metavar="FOLDER", help="write a file for each recording, not stdout")
+    add("--out", type=Path, metavar="FOLDER", help="a file for each recording; rerun to resume")
+    add("--summary", type=Path, metavar="FILE", help="counts and seconds, by recording and class")
     add("--plot", type=Path, metavar="FOLDER", help="draw each timeline over its spectrogram")
     add("--threshold", type=float, metavar="P", help="lower finds more (default: the model's)")
     add(
