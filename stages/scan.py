@@ -12,14 +12,16 @@ from earmark.core.folder import Folder
 from earmark.core.params import load_params
 from earmark.core.storage import write_text
 from earmark.core.tables import write_table
-from earmark.core.workspace import PARAMS, RAW, STUDY
+from earmark.core.workspace import PARAMS, RAW, STUDY, VERDICTS
 from workspace import start
 
 
 def main(name: str) -> None:
     folder = load_params(PARAMS).folder(name)
     here = folder.located(Path())
-    listing, notes = scan(here, Path() if name == STUDY else None)
+    # A user's own table may lie where the verdicts would.
+    has_verdicts = name == STUDY and here.labels != VERDICTS.resolve()
+    listing, notes = scan(here, Path() if has_verdicts else None)
     listing["path"] = [_portable(path, here, folder) for path in listing["path"]]
     write_table(RAW / name / LISTING_FILE, listing)
     write_text(RAW / name / NOTES_FILE, "".join(f"{note}\n" for note in notes))

@@ -10,8 +10,10 @@ import time
 import pytest
 
 from earmark.cli import main
+from earmark.core.tables import read_table
 from earmark.errors import EarmarkError
 from earmark.inference.choice import find_model
+from earmark.project.setup import Setup
 from earmark.project.train import train
 from projects import DVC, EARMARK, attempt, bare, changes, run
 from sounds import call, write
@@ -178,6 +180,17 @@ def test_a_project_whose_first_training_stopped_can_queue_experiments(tmp_path, 
     run(project, DVC, "exp", "apply", "queued")
     assert json.loads((project / "metrics/sounds/svm.json").read_text())["clips"] == 36
     assert (project / "local/sounds").resolve() == audio
+
+
+def test_a_table_of_the_users_in_the_project_is_not_taken_for_verdicts(made, project):
+    rows = "".join(f"{p.parent.name}/{p.name},{p.parent.name}s\n" for p in made[0].glob("*/*"))
+    (project / "labels.csv").write_text(f"file,label\n{rows}")
+    setup = Setup(project, made[0])
+    setup.use_table(project / "labels.csv", made[0])
+    with setup.applied():
+        run(project, "./run", "python", "stages/scan.py", "sounds")
+    listing = read_table(project / "data/raw/sounds/files.csv")
+    assert (len(listing), set(listing["label"])) == (36, {"lows", "middles", "highs"})
 
 
 def test_out_is_refused_where_it_could_cost_something(tmp_path, made, project):

@@ -9,7 +9,7 @@ from earmark.core.folder import Folder
 from earmark.core.params import load_params
 from earmark.core.storage import file_digest, is_whole
 from earmark.core.tables import read_table
-from earmark.core.workspace import PARAMS, RAW, STUDY
+from earmark.core.workspace import PARAMS, RAW, RUNS, STUDY
 from earmark.corpus.files import walk
 from earmark.errors import EarmarkError
 
@@ -41,7 +41,7 @@ def check_unused(project: Path) -> None:
 def check_same_audio(project: Path, known: Folder, audio: Path) -> None:
     """Audio may move, but a slip must not replace a model with one of other sounds."""
     before, listing = (project / known.path).resolve(), project / RAW / STUDY / LISTING_FILE
-    if before == audio or not listing.is_file():
+    if before == audio or not listing.is_file() or not (project / RUNS).exists():
         return
     files = read_table(listing)
     names, digests = {Path(name).name for name in files["name"]}, set(files["digest"])
