@@ -85,7 +85,7 @@ class Dinov2(torch.nn.Module):
             x = x + layer.layer_scale1(attended[0] if isinstance(attended, tuple) else attended)
             hidden = functional.gelu(layer.mlp.fc1(layer.norm2(x)))
             if number >= self.first_layer:
-                pooled.append(hidden.square().mean(1))
+                pooled.append(hidden[:, 1:].square().unflatten(1, (3, -1)).mean(2).flatten(1))
             if number < self.layers:
                 x = x + layer.layer_scale2(layer.mlp.fc2(hidden))
         return torch.cat(pooled, 1) ** 0.125

@@ -55,12 +55,12 @@ def test_a_joined_row_is_its_parts_rows_each_at_its_own_rate(pair):
         [alone], _ = Frontend(part, part.assets())(soxr.resample(wave, 32_000, part.rate))
         assert np.corrcoef(row[start : start + alone.size], alone)[0, 1] > 0.995
         start += alone.size
-    assert start == row.size == 2 * 256 + 10 + 2 * (128 + 2 * 256)
+    assert start == row.size == 2 * 3 * 256 + 10 + 2 * (128 + 2 * 256)
 
 
 def test_a_weight_is_a_parts_share_of_a_rows_length(pair):
     emphasis = frontend(pair).emphasis
-    assert [(part**2).sum() for part in np.split(emphasis, [512])] == pytest.approx([0.4, 0.6])
+    assert [(part**2).sum() for part in np.split(emphasis, [1536])] == pytest.approx([0.4, 0.6])
 
 
 def test_joined_frames_are_whispers_and_the_settings_survive_storing(pair):

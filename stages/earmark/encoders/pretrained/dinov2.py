@@ -49,10 +49,9 @@ class Dinov2(Pretrained):
     def build(
         self, mel: Value, weights: Weights, names: Collection[str]
     ) -> tuple[int, list[Value]]:
-        """The embedding is the mean square of each feed-forward unit, over the tokens."""
+        """The embedding is the mean square of each feed-forward unit, in each third of the bands."""
         assert self.columns
         down, across = BANDS // PATCH, self.columns // PATCH
-        tokens = down * across + 1
         picture = (mel - mel.op("ReduceMax")) * 2.0 + 2.0  # The top 80 dB, as -2 to 2.
         patches = picture.op("Reshape", [across, PATCH, down, PATCH])
         patches = patches.op("Transpose", perm=[2, 0, 3, 1]).op("Reshape", [-1, PATCH * PATCH])
@@ -67,7 +66,7 @@ class Dinov2(Pretrained):
             block = _block(weights, f"encoder.layer.{layer - 1}")
             x, units = block(x)
             if layer >= self.first_layer:
-                squares.append(mean_square(units, tokens))
+                squares.append(mean_square(units[1 : 1 + down * across], down * across, parts=3))
             if layer < self.layers:
                 x += block.narrow(units)
         return BANDS, [embedding_of(squares)]

@@ -81,8 +81,9 @@ def average(x: Value, tokens: int, size: int) -> Value:
     return x.graph.node("MatMul", real / real.sum(axis=2, keepdims=True), runs).op("Squeeze", [1])
 
 
-def mean_square(x: Value, tokens: int) -> Value:
-    return average(x * x, tokens, tokens)
+def mean_square(x: Value, tokens: int, parts: int = 1) -> Value:
+    """Over each of some equal parts of the tokens, side by side in one row."""
+    return average(x * x, tokens, tokens // parts).op("Reshape", [1, -1])
 
 
 def embedding_of(squares: list[Value]) -> Value:
