@@ -59,7 +59,7 @@ def test_a_cache_that_cannot_be_written_names_the_variable_that_moves_it(tmp_pat
         keep(tmp_path / "cache/features/item", lambda: content)
 
 
-@given(st.lists(st.text("a\r\n\t,\"'= ", min_size=1), min_size=1))
+@given(st.lists(st.text("a\r\n\t,\"'=- ", min_size=1), min_size=1))
 def test_any_name_comes_back_from_a_table(tmp_path_factory, names):
     path = tmp_path_factory.getbasetemp() / "names.csv"
     table = pd.DataFrame({"name": names, "start_s": np.nan, "count": 3, "present": False})

@@ -12,7 +12,7 @@ import pytest
 from earmark.cli import main
 from earmark.inference import batch
 from earmark.inference.classifier import Classifier
-from sounds import RATE, call, scene, write
+from sounds import PITCHES, RATE, call, scene, write
 from workbench import ROOT, Workbench
 
 NIGHTS = {
@@ -166,3 +166,14 @@ def test_live_events_come_at_once_and_ctrl_c_gives_the_last(svm_bench, tmp_path,
         live.send_signal(signal.SIGINT)
         assert (live.wait(30), live.stdout.readlines()) == (0, expected[2:])
     assert len(expected) == 3
+
+
+def test_raven_tables_carry_each_events_band(detect, tmp_path):
+    detect("--format=raven", "--out=out")
+    with (tmp_path / "out/a.Table.1.selections.txt").open() as file:
+        selections = list(csv.DictReader(file, delimiter="\t"))
+    assert len(selections) == 3
+    for row in selections:
+        hertz = PITCHES[row["Annotation"]]
+        assert hertz / 4 < float(row["Low Freq (Hz)"]) < 1.1 * hertz
+        assert 0.9 * hertz < float(row["High Freq (Hz)"]) < 3 * hertz

@@ -9,7 +9,7 @@ import av
 import numpy as np
 
 from earmark.audio.frames import file_frames, pipe_frames
-from earmark.audio.mixing import as_float, downmix, resample, to_mono  # noqa: F401
+from earmark.audio.mixing import as_float, to_mono
 from earmark.audio.pipes import is_pipe
 from earmark.errors import EarmarkError, tell
 

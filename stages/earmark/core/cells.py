@@ -2,7 +2,7 @@
 
 import re
 
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_FORMULA = re.compile(r"(?!-\Z)'*[=+\-@\t\r]")  # A lone "-", for standard input, is harmless.
 
 
 def protect(text: str) -> str:
