@@ -1,0 +1,1 @@
+"""Search by example, and the page on which users listen, label and retrain."""
