@@ -24,7 +24,6 @@ def study_of(labels, groups, folds="", official=False):
         groups=pd.factorize(groups)[0],
         labels=classes,
         present=np.array([[label in own for label in classes] for own in labels]),
-        events=pd.DataFrame(),
         facts=SimpleNamespace(
             official_folds=official, grouping="", task="clips" if single else "tags"
         ),

@@ -110,7 +110,7 @@ def _sources(present: np.ndarray, groups: np.ndarray) -> np.ndarray:
 
 def _fewest_classes(study: Study) -> int:
     """With one label a clip there must be two classes to tell apart. Otherwise there is absence."""
-    return 2 if study.events.empty and (study.present.sum(axis=1) == 1).all() else 1
+    return 2 if study.facts.task == "clips" else 1
 
 
 def _too_few_sources(study: Study, scarce: np.ndarray, reason: str) -> EarmarkError:
