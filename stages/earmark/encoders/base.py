@@ -34,8 +34,10 @@ class Features(Record):
     """Settings for one array a clip."""
 
     kind: str
-    sample_rate: int | None = Field(None, ge=MIN_RATE, le=MAX_RATE)  # None is left to the study.
-    max_hz: float | None = Field(None, ge=100)  # Nothing above it is heard.
+    sample_rate: int | None = Field(
+        default=None, ge=MIN_RATE, le=MAX_RATE
+    )  # None is left to the study.
+    max_hz: float | None = Field(default=None, ge=100)  # Nothing above it is heard.
     augment: Augment | None = None
     weight: PositiveFloat = 1  # Beside the other parts of joined features.
 
@@ -113,7 +115,9 @@ class Features(Record):
 class Windowed(Features):
     """Settings for one array a window."""
 
-    window_s: float | None = Field(None, gt=0, le=60)  # Real seconds. None is left to the study.
+    window_s: float | None = Field(
+        default=None, gt=0, le=60
+    )  # Real seconds. None is left to the study.
     short_clips: Literal["pad", "repeat"] = "repeat"
     long_clips: Literal["cut", "cover", "tile"] = "tile"
     trim_db: PositiveFloat | None = None

@@ -15,7 +15,7 @@ def export(model: Classifier | str | os.PathLike[str], path: str | os.PathLike[s
     """Write a model, or a model folder or project, as ONNX or LiteRT by the suffix of `path`.
 
     The file takes a mono `waveform` of any length, and gives `probabilities`, `labels` and the
-    `sample_rate` that it expects.
+    `sample_rate` that it expects. With several labels a clip, it gives their `thresholds` too.
     """
     path = Path(path)
     if (suffix := path.suffix.lower()) not in (".onnx", ".tflite"):

@@ -54,18 +54,19 @@ def _array(constant: Any) -> np.ndarray:
     return array.astype(np.int32) if array.dtype == np.int64 else array
 
 
-def _scan(operators: Operators, start: np.ndarray, *inputs: Any, body: Any, **_: Any) -> Any:
-    shapes = [
-        [size.dim_value for size in port.type.tensor_type.shape.dim] for port in body.input[1:]
-    ]
+def _scan(operators: Operators, *inputs: Any, body: Any, num_scan_inputs: int) -> Any:
+    starts, scanned = inputs[:-num_scan_inputs], inputs[-num_scan_inputs:]
+    shapes = [port.type.tensor_type.shape.dim for port in body.input[len(starts) :]]
 
-    def step(i: Any, total: Any) -> tuple[Any, Any]:
+    def step(i: Any, *states: Any) -> tuple[Any, ...]:
         items = [
-            tf.reshape(tf.gather(x, i), shape) for x, shape in zip(inputs, shapes, strict=True)
+            tf.reshape(tf.gather(x, i), [size.dim_value for size in shape])
+            for x, shape in zip(scanned, shapes, strict=True)
         ]
-        return i + 1, *_run(body, [total, *items], operators)
+        return i + 1, *_run(body, [*states, *items], operators)
 
-    return tf.while_loop(lambda i, _: i < tf.shape(inputs[0])[0], step, (0, start))[1]
+    _, *ends = tf.while_loop(lambda i, *_: i < tf.shape(scanned[0])[0], step, (0, *starts))
+    return ends if len(ends) > 1 else ends[0]
 
 
 def _multiply(a: Any, b: Any) -> Any:

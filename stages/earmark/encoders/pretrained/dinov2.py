@@ -30,8 +30,8 @@ class Dinov2(Pretrained):
     first_layer: PositiveInt  # The embedding comes from this layer and those after it.
     # The picture's width, and how many times slower it shows the sound. None is chosen from the
     # study. Slowing down shortens the analysis frames and moves the mel scale up.
-    columns: int | None = Field(None, ge=PATCH, le=74 * PATCH, multiple_of=PATCH)
-    slowdown: float | None = Field(None, ge=1 / 16, le=64)
+    columns: int | None = Field(default=None, ge=PATCH, le=74 * PATCH, multiple_of=PATCH)
+    slowdown: float | None = Field(default=None, ge=1 / 16, le=64)
 
     @model_validator(mode="after")
     def _check_layers(self) -> Self:
@@ -49,7 +49,7 @@ class Dinov2(Pretrained):
     def build(
         self, mel: Value, weights: Weights, names: Collection[str]
     ) -> tuple[int, list[Value]]:
-        """The embedding is the mean square of each feed-forward unit, in each third of the bands."""
+        """The embedding is each feed-forward unit's mean square, in each third of the bands."""
         assert self.columns
         down, across = BANDS // PATCH, self.columns // PATCH
         picture = (mel - mel.op("ReduceMax")) * 2.0 + 2.0  # The top 80 dB, as -2 to 2.
