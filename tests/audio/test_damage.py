@@ -196,3 +196,10 @@ def test_a_real_hole_leaves_every_later_sample_in_place():
     wave, (note,) = heard(SHARED / "cases/hole.flac")
     assert span(note) == (9.65, 19.94)
     assert np.array_equal(wave[21 * RATE :], whole[21 * RATE :])
+
+
+def test_a_recording_knows_which_spans_touch_a_hole(tmp_path):
+    recording = Recording(stamped(tmp_path / "a.webm", lambda time: 4 * (time >= 2)))
+    recording.read(RATE)
+    spans = [(0, 1.9), (1.9, 2.1), (3, 4), (0, 9), (6.1, 9)]
+    assert [recording.has_hole(*span) for span in spans] == [False, True, True, True, False]

@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from typing import Protocol
 
 import av
 from av.container import InputContainer
@@ -33,7 +34,11 @@ _STATES_LENGTH = ("aiff", "flac", "mov", "ogg", "wv")  # For others, FFmpeg may 
 
 Frames = Iterator[av.AudioFrame]
 Decoded = tuple[av.Packet, list[av.AudioFrame] | None]  # None: the packet is damaged.
-Note = Callable[[str], None]
+Hole = tuple[float, float]  # Its start and end, in seconds.
+
+
+class Note(Protocol):
+    def __call__(self, damage: str, hole: Hole | None = None) -> None: ...
 
 
 def timeline(
@@ -108,8 +113,9 @@ class Timeline:
             yield from _silence(held[-1], silence_s)
         yield from held
 
-    def _span(self, seconds: float) -> str:
-        return f"from {self.seconds:.2f} to {self.seconds + seconds:.2f} s"
+    def _note_hole(self, seconds: float, cause: str) -> None:
+        start, end = self.seconds, self.seconds + seconds
+        self.note(f"the sound from {start:.2f} to {end:.2f} s {cause}", (start, end))
 
 
 class _ByTimestamps(Timeline):
@@ -176,7 +182,7 @@ class _ByTimestamps(Timeline):
             )
             self.origin_s += gap_s
             return 0
-        self.note(f"the sound {self._span(gap_s)} is damaged or missing, and is read as silence")
+        self._note_hole(gap_s, "is damaged or missing, and is read as silence")
         return gap_s
 
     def _longest_gap_s(self) -> float:
@@ -239,9 +245,10 @@ class _ByBytes(Timeline):
         if not self.sound_bytes:
             return 0
         if gap_s := round(lost_bytes / self.sound_bytes * self.sound_packets) * packet_s:
-            self.note(
-                f"the sound {self._span(gap_s)} is damaged, and is read as silence; "
-                "that length is an estimate from the bit rate, and later times depend on it"
+            self._note_hole(
+                gap_s,
+                "is damaged, and is read as silence; "
+                "that length is an estimate from the bit rate, and later times depend on it",
             )
         return gap_s
 

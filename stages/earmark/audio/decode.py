@@ -1,5 +1,6 @@
 """Any audio file or pipe to mono samples, by its content and in flat memory."""
 
+import bisect
 import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from pathlib import Path
 import av
 import numpy as np
 
+from earmark.audio.damage import Hole
 from earmark.audio.frames import file_frames, pipe_frames
 from earmark.audio.mixing import as_float, to_mono
 from earmark.audio.pipes import is_pipe
@@ -33,6 +35,7 @@ class Recording:
     clipped_s: float = 0
     peak: float = 0
     damage: list[str] = field(default_factory=list)
+    holes: list[Hole] = field(default_factory=list)
 
     def stream(self, sample_rate: int, *, look_ahead: bool = False) -> Iterator[np.ndarray]:
         """Blocks of mono float32 samples at `sample_rate`, with silence where there is damage."""
@@ -65,7 +68,14 @@ class Recording:
                 break
         return np.concatenate(blocks)
 
-    def _note(self, damage: str) -> None:
+    def has_hole(self, start_s: float, end_s: float) -> bool:
+        """Whether silence was put anywhere in this span. It says nothing of the noise floor."""
+        following = bisect.bisect_right(self.holes, start_s, key=lambda hole: hole[1])
+        return following < len(self.holes) and self.holes[following][0] < end_s
+
+    def _note(self, damage: str, hole: Hole | None = None) -> None:
+        if hole and (not self.holes or hole > self.holes[-1]):  # A file may be read twice.
+            self.holes.append(hole)
         if len(self.damage) >= MAX_NOTES:
             damage = "is damaged in more places, which are not listed"
         if damage not in self.damage:
