@@ -15,7 +15,7 @@ from earmark.core.workspace import PARAMS, STUDY
 from earmark.errors import EarmarkError
 from earmark.project.pipeline import PIPELINE
 
-DEFAULT_RECIPES = ("ensemble", "probe")  # The first that is shipped.
+DEFAULT_RECIPE = "ensemble"
 
 
 class Parameters:
@@ -45,7 +45,7 @@ class Parameters:
         """Run these too. A recipe that the project has is never replaced by the shipped one."""
         own, runs = self.recipes, self._values["runs"]
         if not recipes and not runs:
-            recipes = [next(name for name in DEFAULT_RECIPES if name in self._shipped()["recipes"])]
+            recipes = [DEFAULT_RECIPE]
         for recipe in recipes:
             if recipe not in own:
                 shipped = self._shipped()["recipes"]
