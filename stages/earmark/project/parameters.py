@@ -15,7 +15,7 @@ from earmark.core.workspace import PARAMS, STUDY
 from earmark.errors import EarmarkError
 from earmark.project.pipeline import PIPELINE
 
-DEFAULT_RECIPE = "ensemble"
+DEFAULT_RECIPES = ("ensemble", "probe")  # Best first. Older projects have only `probe`.
 
 
 class Parameters:
@@ -45,7 +45,7 @@ class Parameters:
         """Run these too. A recipe that the project has is never replaced by the shipped one."""
         own, runs = self.recipes, self._values["runs"]
         if not recipes and not runs:
-            recipes = [DEFAULT_RECIPE]
+            recipes = DEFAULT_RECIPES[:1]
         for recipe in recipes:
             if recipe not in own:
                 shipped = self._shipped()["recipes"]
