@@ -79,7 +79,9 @@ def test_the_figures_rest_on_fair_examples_alone(review, heard):
     review.change(Change([HIGH]))
     answer(review, heard, "similar", 8)
     assert review.known.qualities["high"][:3] == (1, 1, 0)
-    assert review.known.advice() == ["To test high, mark an example yourself in 2 more recordings."]
+    assert review.known.advice() == [
+        "To test high, mark an example yourself from 2 more recordings."
+    ]
     assert len(answer(review, heard, "fair", 59)) == 59  # The model's picks can be drawn too.
     examples, groups, others, found, false_alarms = review.known.qualities["high"]
     assert (examples, groups, others, false_alarms) == (12, 6, 48, 0)
@@ -92,6 +94,19 @@ def test_no_example_is_judged_by_a_head_that_heard_its_recording(review):
     spans = [(name, start, start + 2) for name in review.analysis.index.names for start in (6, 16)]
     review.change(Change([Verdict(*span, label=span[0][:-4]) for span in spans]))
     assert [quality.found for quality in review.known.qualities.values()] == [0] * 6
+
+
+def test_the_page_knows_the_sources_that_training_will_find(project, tmp_path):
+    for seed, name in enumerate(["marsh/a.wav", "marsh/b.wav", "wood/c.wav", "wood/d.wav"]):
+        write(tmp_path / "sites" / name, call(300, seed))
+    edit_params(*[project / "params.yaml"] * 2, {"folders.sounds.path": f"{tmp_path}/sites"})
+    review = Review(project)
+    review.analysis.finished.wait()
+    review.change(
+        Change([Verdict(name, None, None, "low") for name in review.analysis.index.names])
+    )
+    assert review.known.qualities["low"][:2] == (4, 2)
+    assert "this is all from marsh, wood" in review.known.advice()[0]
 
 
 def test_a_wrong_label_is_doubted_and_overridden_with_the_folder_untouched(tmp_path, project):

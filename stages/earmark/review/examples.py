@@ -52,7 +52,7 @@ def classes_of(entries: list[Entry]) -> list[str]:
 
 
 def gather(entries: list[Entry], index: Index, groups: Mapping[str, str]) -> Examples:
-    """`groups` names the group of each recording that the last training knew."""
+    """`groups` names each recording's group."""
     labels = classes_of(entries)
     rows = _sampled(_rows([entry for entry in entries if entry.name in index.rows], index))
     column = {label: number for number, label in enumerate(labels)}
@@ -70,7 +70,7 @@ def gather(entries: list[Entry], index: Index, groups: Mapping[str, str]) -> Exa
         present=present,
         known=known,
         fair=np.array([row.fair for row in rows.values()], bool),
-        groups=np.array([groups.get(e.name) or e.group or e.name for e in firsts], str),
+        groups=np.array([groups.get(e.name, e.name) for e in firsts], str),
     )
 
 

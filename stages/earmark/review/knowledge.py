@@ -15,7 +15,7 @@ from earmark.annotations.verdicts import Verdict
 from earmark.review.examples import classes_of, gather, span_of
 from earmark.review.head import THRESHOLD, Head
 from earmark.review.index import Index
-from earmark.review.quality import Quality, judge
+from earmark.review.quality import MIN_GROUPS, Quality, judge
 from earmark.review.queues import Queues
 
 
@@ -53,9 +53,16 @@ class Knowledge:
     def qualities(self) -> dict[str, Quality]:
         return judge(self.queues.head) if self.queues else {}
 
+    @cached_property
+    def needs(self) -> dict[str, str | None]:
+        by_recording = len(set(self.groups.values())) == len(self.groups)
+        return {label: quality.needs(by_recording) for label, quality in self.qualities.items()}
+
     def classes(self) -> list[dict[str, Any]]:
         counts = Counter(entry.label for entry in self.entries if entry.present)
-        figures = {label: q._asdict() | {"needs": q.needs} for label, q in self.qualities.items()}
+        figures = {
+            label: q._asdict() | {"needs": self.needs[label]} for label, q in self.qualities.items()
+        }
         return [
             {"label": label, "examples": counts[label], "quality": figures.get(label)}
             for label in self.labels
@@ -65,10 +72,17 @@ class Knowledge:
         """What would let training test every class."""
         if not self.labels:
             return ["Mark a few examples of a sound under Recordings, or record some."]
+        if len(sources := set(self.groups.values())) < MIN_GROUPS:
+            return [
+                f"A fair test needs audio from {MIN_GROUPS} sources, such as sites or outings, "
+                f"and this is all from {named(sources)}. Take in more with “earmark review "
+                "--audio”. If each file is a source of its own, give “earmark train” the option "
+                "--group '(.*)' once."
+            ]
         lacking: dict[str, list[str]] = {}
-        for label, quality in self.qualities.items():
-            if quality.needs:
-                lacking.setdefault(quality.needs, []).append(label)
+        for label, needs in self.needs.items():
+            if needs:
+                lacking.setdefault(needs, []).append(label)
         return [f"To test {named(labels, 4)}, {needs}." for needs, labels in lacking.items()]
 
     def marks(self, file: str) -> list[dict[str, Any]]:

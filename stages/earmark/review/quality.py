@@ -19,11 +19,11 @@ class Quality(NamedTuple):
     found: int
     false_alarms: int
 
-    @property
-    def needs(self) -> str | None:
-        """What to do if the counts are too small to mean anything."""
+    def needs(self, by_recording: bool) -> str | None:
+        """What to do if the counts are too small. `by_recording` if each is a group of its own."""
         if more := max(MIN_GROUPS - self.groups, 0):
-            return f"mark an example yourself in {more} more recording{'s' * (more > 1)}"
+            place = "recording{s}" if by_recording else "site{s} or outing{s}"
+            return f"mark an example yourself from {more} more {place.format(s='s' * (more > 1))}"
         if more := max(MIN_OTHERS - self.others, 0):
             return f"answer about {more} more in the Fair test queue"
         return None

@@ -5,7 +5,6 @@ import itertools
 import math
 import re
 import threading
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +12,10 @@ from earmark.annotations.inventory import Inventory, folded
 from earmark.annotations.listing import MAX_CLASSES, Entry
 from earmark.annotations.scan import folder_entries
 from earmark.annotations.spelling import tidy_label, tidy_labels
-from earmark.annotations.study import Study
 from earmark.annotations.verdicts import TIME_DIGITS, Verdict, audio_roots, locate, with_verdicts
 from earmark.audio.levels import SILENT_RMS
 from earmark.core.storage import write_bytes
-from earmark.core.workspace import RECORDINGS, STUDIES, STUDY, VERDICTS
+from earmark.core.workspace import RECORDINGS, VERDICTS
 from earmark.errors import EarmarkError, refuse_all
 from earmark.project.places import stored_folder
 from earmark.project.setup import Place, absolute, add_audio, create, folder_of
@@ -26,6 +24,7 @@ from earmark.review.excerpts import as_wav, extent
 from earmark.review.knowledge import Knowledge
 from earmark.review.ledger import Change, Ledger
 from earmark.review.queues import Card, Queue
+from earmark.review.sources import groups_of
 from earmark.review.takes import decode_take
 from earmark.review.trained import TrainedModel
 from earmark.review.training import Training
@@ -36,8 +35,9 @@ _TAKES = f"../{RECORDINGS.name}/"
 
 
 class Review:
-    """A project, open for labelling. `audio` is taken in as unlabelled, and starts the project if
-    there is none. Analysis begins at once, in the background.
+    """A project, open for labelling. Its analysis begins at once, in the background.
+
+    `audio` is taken in as unlabelled, and starts the project if there is none.
     """
 
     def __init__(self, project: Place, audio: Place | None = None) -> None:
@@ -55,7 +55,7 @@ class Review:
         self._roots = audio_roots(folder, self.project)
         self._listed = folder_entries(folder)
         self._paths = _recordings(self._roots) | {entry.name: entry.path for entry in self._listed}
-        self._groups = _trained_groups(self.project)
+        self._groups = groups_of(self._paths, self._listed, folder.group, self.project)
         self._ledger = Ledger(self.project)
         self._mutex, self._revisions = threading.Lock(), itertools.count()
         self.analysis = Analysis(self.project, folder.path)
@@ -122,7 +122,7 @@ class Review:
         wav = as_wav(wave / max(abs(wave).max(), 1), rate)
         file = f"{_TAKES}{hashlib.sha256(wav).hexdigest()[:12]}.wav"
         write_bytes(path := locate(file, self._roots), wav)
-        self._paths = self._paths | {file: path}
+        self._paths, self._groups = self._paths | {file: path}, self._groups | {file: file}
         self.analysis.request(self._paths)
         return self.change(Change([Verdict(file, None, None, label)]))
 
@@ -181,10 +181,3 @@ def _spelled(typed: str, labels: set[str]) -> str:
 def _rounded(verdict: Verdict) -> Verdict:
     start_s, end_s = (None if t is None else round(float(t), TIME_DIGITS) for t in verdict.span[1:])
     return verdict._replace(start_s=start_s, end_s=end_s)
-
-
-def _trained_groups(project: Path) -> dict[str, str]:
-    with suppress(OSError, KeyError, ValueError, EarmarkError):  # None yet, or an older release's.
-        clips = Study.load(project / STUDIES / STUDY).clips
-        return dict(zip(clips["name"], clips["group"], strict=True))
-    return {}

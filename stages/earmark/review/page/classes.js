@@ -9,7 +9,7 @@ import { go } from "./routes.js";
 const BASIS =
   "These figures are the quick model's. They rest on fair examples alone: those that you " +
   "marked, that were drawn at random, or that came labelled. Each is judged by a model that " +
-  "heard nothing of its recording.";
+  "heard nothing from the same recording, site or outing.";
 
 function figures(label, quality) {
   if (!quality) return [];

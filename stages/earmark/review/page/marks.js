@@ -5,10 +5,13 @@ import { colourOf } from "./colours.js";
 import { drag, fill, h } from "./dom.js";
 import { clamp } from "./format.js";
 import { pickClass } from "./picker.js";
-import { save } from "./project.js";
+import { project, save } from "./project.js";
 
 const CLICK_PIXELS = 4; // A shorter drag is a click.
 const MOST_DRAWN = 600;
+
+const isSame = (span, other) =>
+  span.label === other?.label && Math.abs(span.start_s - other.start_s) < 1e-3;
 
 export class Marks {
   spans = [];
@@ -16,7 +19,8 @@ export class Marks {
   suggested = [];
   selected = null;
   cursor_s = null;
-  #draft = null; // The span under the pointer.
+  #draft = null; // The span under the pointer, until the server has it.
+  #asked = 0;
 
   constructor(spectrogram, onchange) {
     Object.assign(this, { spectrogram, onchange });
@@ -25,18 +29,21 @@ export class Marks {
 
   clear() {
     Object.assign(this, { spans: [], whole: [], suggested: [], selected: null, cursor_s: null });
+    this.#draft = null;
+    this.#asked += 1;
   }
 
   async load() {
-    const { file } = this.spectrogram.view;
+    const [{ file }, turn] = [this.spectrogram.view, ++this.#asked];
     const { marks, suggested } = await get("marks", { file });
-    if (file !== this.spectrogram.view.file) return;
-    const was = this.selected;
+    if (turn !== this.#asked || project.unsaved) return; // A newer answer is on its way.
+    if (this.#draft?.is_saved) this.#draft = null;
     this.spans = marks.filter((mark) => mark.start_s !== null);
     this.whole = marks.filter((mark) => mark.start_s === null);
     this.suggested = suggested;
-    const isSame = (span) => span.label === was.label && Math.abs(span.start_s - was.start_s) < 1e-3;
-    this.select((was && this.spans.find(isSame)) ?? null);
+    const was = this.selected;
+    const kept = this.spans.find((span) => isSame(span, was));
+    this.select(kept ?? (was?.is_suggestion && suggested.some((s) => isSame(s, was)) ? was : null));
   }
 
   select(span) {
@@ -51,11 +58,13 @@ export class Marks {
       ({ file, start_s, end_s, label, answer, chosen_by, low_hz, high_hz });
     const add = [old?.from_folder && verdict(old, "absent"), fresh && verdict(fresh, "present")];
     const remove = old && !old.from_folder ? [verdict(old)] : [];
+    const draft = this.#draft;
     this.selected = fresh;
+    this.#asked += 1;
     try {
       await save("verdicts", { add: add.filter(Boolean), remove });
     } finally {
-      this.#draft = null;
+      if (draft) draft.is_saved = true;
       await this.load();
     }
   }
@@ -76,7 +85,7 @@ export class Marks {
     fill(
       layer,
       inView(this.suggested).map((span) => this.#suggestion(span)),
-      inView(this.spans.filter((span) => span !== this.#draft?.old)).map((s) => this.#box(s)),
+      inView(this.spans.filter((span) => !isSame(span, this.#draft?.old))).map((s) => this.#box(s)),
       this.#draft && this.#box(this.#draft),
       cursor && h(".cursor", cursor),
     );
@@ -85,7 +94,7 @@ export class Marks {
   #box(span) {
     const below = (hertz) => clamp(hertz / this.spectrogram.top_hz, 0, 1);
     const handle = (...edges) => (down) => this.#move(down, span, edges);
-    const chosen = span === this.selected || span === this.#draft;
+    const chosen = span === (this.#draft ?? this.selected);
     return h(
       chosen ? ".span.selected" : ".span",
       {
