@@ -5,7 +5,12 @@ import pandas as pd
 
 from earmark.annotations.labels import UNKNOWN
 from earmark.annotations.study import Study
+from earmark.detection.events import Event, match
 from earmark.evaluation.heldout import HeldOut, named
+
+DOUBTED_SHARE = 0.02  # Of the probability that a label's class usually gets.
+LIKELY = 0.5
+SURE = 0.95
 
 
 def confusions(study: Study, held: HeldOut) -> pd.DataFrame:
@@ -49,3 +54,84 @@ def mistakes(study: Study, held: HeldOut) -> pd.DataFrame:
     )
     odds = clips["label_probability"] / clips["probability"]
     return clips.iloc[np.argsort(odds, kind="stable")].query("label != predicted")
+
+
+def misses(study: Study, held: HeldOut) -> pd.DataFrame:
+    """The tags or events that were not found, as rows like those of `mistakes`."""
+    if held.events is None:
+        found = _cells(study, held, held.spans.present & ~held.answers)
+        found = found.rename(columns={"class": "label", "chance": "label_probability"})
+        found = found.sort_values("label_probability", kind="stable")
+        return found.assign(predicted="", probability=np.nan)
+    hits = dict(list(held.events.query("hit").groupby("clip")))
+    true, columns = _timed(study, held, study.events), ["start_s", "end_s", "label"]
+    true = true[~true["label"].isin(study.facts.background)]
+    missed = pd.Series(True, true.index)
+    for clip, own in true[true["clip"].isin(hits)].groupby("clip"):
+        annotated = [Event(start, end, label, 0) for start, end, label in own[columns].to_numpy()]
+        detected = map(tuple, hits[clip][columns].to_numpy())
+        missed[own.index] = np.logical_not(match(annotated, detected))
+    return _placed(study, true[missed]).assign(
+        label_probability=np.nan, predicted="", probability=np.nan
+    )
+
+
+def false_alarms(study: Study, held: HeldOut) -> pd.DataFrame:
+    """The tags or events that were given wrongly, the surest first."""
+    if held.events is None:
+        found = _cells(study, held, held.answers & held.spans.known & ~held.spans.present)
+        found = found.rename(columns={"class": "predicted", "chance": "probability"})
+    else:
+        found = _placed(study, _timed(study, held, held.events.query("not hit")))
+        found = found.rename(columns={"label": "predicted"})
+    found = found.sort_values("probability", ascending=False, kind="stable")
+    return found.assign(label="", label_probability=np.nan)
+
+
+def suspects(study: Study, held: HeldOut) -> pd.DataFrame:
+    """The mistakes so firm that the label is likelier to be at fault, the firmest first.
+
+    A label is doubted only if it scores far below what its class usually does, so a class that the
+    model never learnt raises no doubt. With tags and events, a sure false alarm is a suspect too:
+    the sound may be there, and not annotated.
+    """
+    present = held.spans.present
+    usual = (held.probabilities * present).sum(axis=0) / present.sum(axis=0).clip(1)
+    is_single = study.facts.task == "clips"
+    wrong = mistakes(study, held) if is_single else misses(study, held)
+    expected = wrong["label"].map(dict(zip(study.labels, usual, strict=True)))
+    doubted = wrong["label_probability"] < DOUBTED_SHARE * expected
+    if is_single:
+        return wrong[doubted]
+    unlisted = false_alarms(study, held).query(f"probability >= {SURE}")
+    return pd.concat([unlisted, wrong[doubted & (expected >= LIKELY)]], ignore_index=True)
+
+
+def errors_by_clip(study: Study, held: HeldOut) -> np.ndarray:
+    """How many wrong names, or misses and false alarms, each of the study's clips has."""
+    if study.facts.task == "clips":
+        return np.bincount(held.clips[held.predicted != held.true], minlength=len(study.clips))
+    clips = [find(study, held)["clip"].to_numpy(int) for find in (misses, false_alarms)]
+    return np.bincount(np.concatenate(clips), minlength=len(study.clips))
+
+
+def _cells(study: Study, held: HeldOut, chosen: np.ndarray) -> pd.DataFrame:
+    spans, columns = np.nonzero(chosen)
+    clips = study.clips.iloc[held.clips[spans]][["name", "path", "start_s", "duration_s"]]
+    own = {"class": np.array(study.labels)[columns], "chance": held.probabilities[chosen]}
+    return clips.reset_index(names="clip").assign(**own)
+
+
+def _timed(study: Study, held: HeldOut, events: pd.DataFrame) -> pd.DataFrame:
+    """Those in the recordings on which events are scored."""
+    scored = held.clips[study.clips["timed"].to_numpy()[held.clips]]
+    return events[events["clip"].isin(scored)]
+
+
+def _placed(study: Study, events: pd.DataFrame) -> pd.DataFrame:
+    files = study.clips.iloc[events["clip"]]
+    return events.assign(
+        name=files["name"].to_numpy(),
+        path=files["path"].to_numpy(),
+        duration_s=events["end_s"] - events["start_s"],
+    )

@@ -1,96 +1,130 @@
-"""The report's charts, each as a PNG."""
+"""The report's charts, as SVG. The browser sets their text, so any script is legible."""
+
+import unicodedata
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from markupsafe import Markup
 
-from earmark.report.drawing import COLOURS, RATE, draw_spectrogram, mel_picture, new_figure, png
-
-MAX_CONFUSION_CLASSES = 60
-_LONGEST_LABEL = 28
-
-
-def examples(waves: dict[str, np.ndarray], seconds: float) -> list[bytes]:
-    """For each label, a waveform padded to `seconds` above its normalised spectrogram."""
-    figure = new_figure(3, 2.3, fit=False)
-    above, below = figure.subplots(2, height_ratios=[1, 2])
-    figure.subplots_adjust(0.14, 0.19, 0.97, 0.89, hspace=0.08)
-    pictures = []
-    for label, wave in waves.items():
-        padded = np.pad(wave, (0, max(round(seconds * RATE) - len(wave), 0)))
-        parts = padded[: len(padded) // 400 * 400].reshape(400, -1)
-        for drawn in [*above.collections, *below.images]:
-            drawn.remove()
-        above.fill_between(
-            range(400), parts.min(axis=1), parts.max(axis=1), color=COLOURS[0], lw=0.4
-        )
-        peak = np.abs(padded).max() or 1
-        above.set(xlim=(0, 399), ylim=(-peak, peak), title=_short(label))
-        above.set_axis_off()
-        draw_spectrogram(below, mel_picture(padded), len(padded) / RATE)
-        pictures.append(png(figure))
-    return pictures
+COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555", "#8c6d31"]
+_GRID = "#d5dae1"
+_LETTER = 7.5  # Pixels, for a Latin letter.
+_QUARTERS = (0, 0.25, 0.5, 0.75, 1)
 
 
-def intervals(names: list[str], values: np.ndarray, title: str) -> bytes:
+def intervals(names: list[str], values: np.ndarray, measure: str) -> Markup:
     """A dot and a line for each row of (value, low, high), from the top down."""
-    figure = new_figure(6.5, 0.75 + 0.24 * len(names))
-    axes, rows = figure.subplots(), np.arange(len(names))
-    axes.hlines(rows, values[:, 1], values[:, 2], linewidth=2, alpha=0.45)
-    axes.plot(values[:, 0], rows, "o", clip_on=False)
-    axes.set_yticks(rows, [_short(name) for name in names])
-    axes.set(xlim=(0, 1), ylim=(len(names) - 0.4, -0.6), xlabel=f"{title}, with its 95% interval")
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.grid(axis="x", alpha=0.3)
-    return png(figure)
+    left, width, height = _room(names), 360, 24 * len(names) + 8
+    parts = [_text(left + width / 2, height + 34, f"{measure}, with its 95% interval")]
+    for share in _QUARTERS:
+        x = left + share * width
+        parts += [_line([(x, 0), (x, height)], _GRID), _text(x, height + 15, f"{share:.0%}")]
+    for row, (name, figures) in enumerate(zip(names, left + values * width, strict=True)):
+        y = 16 + 24 * row
+        parts += [
+            _text(left - 8, y + 4, name, "end"),
+            _line([(x, y) for x in figures[1:]], COLOURS[5], 4),
+            _dot(figures[0], y, 4.5),
+        ]
+    return _svg(left + width + 22, height + 42, f"Each model's {measure}", parts)
 
 
-def confusion(counts: np.ndarray, labels: list[str]) -> bytes:
-    """Counts coloured by their share of the row. Of very many classes, the most confused."""
-    errors = counts.sum(axis=0) + counts.sum(axis=1) - 2 * np.diag(counts)
-    shown = np.sort(np.argsort(-errors, kind="stable")[:MAX_CONFUSION_CLASSES])
-    shares = (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))[np.ix_(shown, shown)]
-    counts, names = counts[np.ix_(shown, shown)], [_short(labels[i]) for i in shown]
-    margin = 0.5 + 0.075 * max(map(len, names))
-    side = margin + max(2.6, 0.19 * len(names) + 1.2)
-    figure = new_figure(side, side, fit=False)
-    figure.subplots_adjust(margin / side, margin / side, 0.99, 0.99)
-    axes = figure.subplots()
-    axes.imshow(np.sqrt(shares), "Blues", vmin=0, vmax=1)  # The root brings rare errors into view.
+def confusion(names: list[str], counts: np.ndarray, shades: np.ndarray) -> Markup:
+    room, cell = _room(names) + 20, 24
+    side = room + cell * len(names)
+    middle = (room + side) / 2
+    parts = [_text(middle, 14, "predicted"), _text(14, middle, "true", upright=True)]
+    for number, name in enumerate(names):
+        at = room + cell * number + 16
+        parts += [
+            _text(room - 6, at, name, "end"),
+            _text(at, room - 6, name, "start", upright=True),
+        ]
     for row, column in np.argwhere(counts):
-        colour = "white" if shares[row, column] > 0.35 else "black"
-        size = 7 if len(names) > 15 else 9
-        axes.text(column, row, counts[row, column], ha="center", va="center", c=colour, size=size)
-    axes.set_xticks(range(len(names)), names, rotation=90)
-    axes.set_yticks(range(len(names)), names)
-    axes.set(xlabel="predicted", ylabel="true")
-    return png(figure)
+        x, y, shade = room + cell * column, room + cell * row, f"{shades[row, column]:.2f}"
+        parts += [
+            _tag("rect", x=x, y=y, width=cell, height=cell, fill=COLOURS[5], opacity=shade),
+            _text(x + cell / 2, y + 16, str(counts[row, column])),
+        ]
+    return _svg(side + 4, side + 4, "Confusion matrix", parts)
 
 
-def curves(history: pd.DataFrame) -> bytes:
-    figure = new_figure(7, 2.7)
-    for axes, measure in zip(figure.subplots(1, 2), ("loss", "accuracy"), strict=True):
-        for _, fold in history.groupby("fold"):
-            for colour, column in zip(COLOURS, (measure, f"validation_{measure}"), strict=False):
-                axes.plot(fold["epoch"], fold[column], color=colour, linewidth=1, alpha=0.7)
-        axes.set(xlabel="epoch (a line for each fold)", ylabel=measure)
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.legend(["training", "validation"])
-    return png(figure)
+def curves(history: pd.DataFrame, measure: str) -> Markup:
+    """A line for each fold's training, and one for its validation."""
+    columns = [measure, f"validation_{measure}"]
+    top = 1 if measure == "accuracy" else max(np.ceil(history[columns].max().max()), 1)
+    last = 4 * max(np.ceil(history["epoch"].max() / 4), 1)
+    parts = _axes("epoch", measure, last, top)
+    for _, fold in history.groupby("fold"):
+        for colour, column in zip(COLOURS, columns, strict=False):
+            points = fold[["epoch", column]].dropna().to_numpy() / [last, top]
+            parts.append(_line([_placed(*point) for point in points], colour))
+    return _svg(330, 270, f"Training and validation {measure} by epoch", parts)
 
 
-def reliability(bins: pd.DataFrame) -> bytes:
-    figure = new_figure(3.4, 3.3, fit=False)
-    figure.subplots_adjust(0.17, 0.14, 0.96, 0.96)
-    axes = figure.subplots()
-    axes.plot([0, 1], [0, 1], "--", color="grey", linewidth=1)
-    area = 10 + 200 * bins["clips"] / bins["clips"].max()
-    axes.scatter(bins["confidence"], bins["accuracy"], area, alpha=0.8, clip_on=False)
-    axes.set(
-        xlim=(0, 1), ylim=(0, 1), xlabel="stated probability (area: clips)", ylabel="share right"
+def reliability(bins: pd.DataFrame) -> Markup:
+    parts = _axes("stated probability", "share right", 1, 1)
+    parts.append(_line([_placed(0, 0), _placed(1, 1)], COLOURS[6]))
+    radii = 2.5 + 7 * np.sqrt(bins["clips"] / bins["clips"].max())
+    for x, y, radius in zip(bins["confidence"], bins["accuracy"], radii, strict=True):
+        parts.append(_dot(*_placed(x, y), radius))
+    return _svg(330, 270, "Share right, by stated probability", parts)
+
+
+def _placed(x: float, y: float) -> tuple[float, float]:
+    """A point of the unit square, on `_axes`."""
+    return 55 + 260 * x, 228 - 215 * y
+
+
+def _axes(across: str, up: str, right: float, top: float) -> list[Markup]:
+    parts = [_text(185, 264, across), _text(13, 120, up, upright=True)]
+    for share in _QUARTERS:
+        (x, bottom), (left, y) = _placed(share, 0), _placed(0, share)
+        parts += [
+            _line([(left, y), _placed(1, share)], _GRID),
+            _text(x, bottom + 18, f"{share * right:g}"),
+            _text(left - 8, y + 4, f"{share * top:g}", "end"),
+        ]
+    return parts
+
+
+def _room(names: list[str]) -> int:
+    """The pixels that the longest name needs."""
+    widths = (sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in name) for name in names)
+    return round(_LETTER * max(widths)) + 14
+
+
+def _svg(width: float, height: float, title: str, parts: list[Markup]) -> Markup:
+    paper = _tag("rect", width=width, height=height, fill="white")
+    return _tag(
+        "svg",
+        Markup().join([_tag("title", title), paper, *parts]),
+        xmlns="http://www.w3.org/2000/svg",
+        role="img",
+        width=width,
+        viewBox=f"0 0 {width} {height}",
+        font_family="system-ui, sans-serif",
+        font_size=12,
     )
-    return png(figure)
 
 
-def _short(label: str) -> str:
-    return label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…"
+def _text(
+    x: float, y: float, text: str, anchor: str = "middle", *, upright: bool = False
+) -> Markup:
+    turn = " rotate(-90)" if upright else ""
+    return _tag("text", text, transform=f"translate({x:.1f} {y:.1f}){turn}", text_anchor=anchor)
+
+
+def _line(points: Iterable[tuple[float, float]], colour: str, width: float = 1) -> Markup:
+    path = " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
+    return _tag("polyline", points=path, fill="none", stroke=colour, stroke_width=width)
+
+
+def _dot(x: float, y: float, radius: float) -> Markup:
+    return _tag("circle", cx=f"{x:.1f}", cy=f"{y:.1f}", r=f"{radius:.1f}", fill=COLOURS[0])
+
+
+def _tag(name: str, content: str = "", **attributes: object) -> Markup:
+    pairs = (Markup(' {}="{}"').format(k.replace("_", "-"), v) for k, v in attributes.items())
+    return Markup("<{0}{1}>{2}</{0}>").format(name, Markup().join(pairs), content)

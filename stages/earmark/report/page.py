@@ -1,150 +1,155 @@
-"""Gather a study's results and fill in the page."""
+"""Fill in the page, and write its figures and its list of suspect labels beside it."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import jinja2
 import numpy as np
 import pandas as pd
+from markupsafe import Markup, escape
 
 from earmark.annotations.study import Study
+from earmark.core.storage import write_bytes, write_text
 from earmark.core.tables import write_table
-from earmark.corpus.public.sources import SOURCES
-from earmark.evaluation import metrics
-from earmark.evaluation.heldout import HeldOut
 from earmark.evaluation.intervals import paired_p_value
-from earmark.evaluation.mistakes import confused_pairs, confusion_counts, mistakes
-from earmark.report import figures, media
-from earmark.splits.folds import Fold
+from earmark.evaluation.metrics import reliability
+from earmark.evaluation.mistakes import confused_pairs, confusion_counts, errors_by_clip, suspects
+from earmark.models.calibration import Sigmoids
+from earmark.report import figures, sentences
+from earmark.report.listening import samples
+from earmark.report.media import Band, data_url
+from earmark.report.results import Result, Results
 
-MISTAKES_PLAYED = 12
-SUSPECTS_LISTED = 100
+PAGE_FILE = "index.html"
 PAIRS_LISTED = 10
-MAX_EXAMPLES = 100
+MAX_CONFUSION_CLASSES = 60
+SUSPECT_COLUMNS = ["name", "start_s", "label", "label_probability", "predicted", "probability"]
 
 
-@dataclass(frozen=True)
-class Result:
-    """One run's outputs."""
-
-    recipe: str
-    metrics: dict[str, Any]
-    held: HeldOut
-    classes: pd.DataFrame
-    curves: pd.DataFrame
-    trials: pd.DataFrame
-    layers: pd.DataFrame
-
-
-def write_report(
-    target: Path, name: str, dataset: str, study: Study, folds: list[Fold], results: list[Result]
-) -> None:
-    """Write `index.html`, with its figures and its list of doubtful labels beside it too."""
-
-    def save(file: str, picture: bytes) -> str:
-        (target / "figures").mkdir(parents=True, exist_ok=True)
-        (target / "figures" / f"{file}.png").write_bytes(picture)
-        return media.data_url(picture)
-
-    results = sorted(results, key=lambda result: -result.metrics["accuracy"])
-    ranking = _ranking(study, results)
-    wrong = mistakes(study, results[0].held)
-    confident = wrong.nlargest(MISTAKES_PLAYED, "probability")
-    shown = study.clips.sort_values(["label", "silent"], kind="stable").drop_duplicates("label")
-    shown = shown.head(MAX_EXAMPLES)
-    waves = media.read_excerpts(pd.concat([shown, confident]))
-    examples = figures.examples(
-        {c.label: waves[c.Index] for c in shown.itertuples()},
-        min(study.clips["duration_s"].median(), media.LONGEST_S),
+def write_report(target: Path, results: Results, credit: str = "") -> None:
+    """`credit` says whose audio and labels they are."""
+    study, best = results.study, results.best
+    band, doubted = Band.of(best.card.features), suspects(study, best.held)
+    played = samples(best, doubted, band)
+    runs = [_run(run) for run in results.runs]
+    ranking = figures.intervals(
+        [run.recipe for run in results.runs],
+        np.array([sentences.interval(run) for run in results.runs]),
+        sentences.MEASURES[study.facts.task],
     )
-    accuracy = ranking[["accuracy", "accuracy_low", "accuracy_high"]].to_numpy()
+    page = _template().render(
+        results=results,
+        task=study.facts.task,
+        say=sentences,
+        runs=runs,
+        ranking=ranking,
+        comparisons=_comparisons(results),
+        band=band,
+        ticks=band.ticks(),
+        played=played,
+        suspects=len(doubted),
+        data=_describe(results),
+        credit=credit,
+    )
+    write_text(target / PAGE_FILE, page)
+    write_table(target / "suspects.csv", doubted[SUSPECT_COLUMNS].round(4))
+    write_text(target / "figures/ranking.svg", ranking)
+    for run in runs:
+        for name, chart in run["charts"].items():
+            write_text(target / f"figures/{_file_name(run['result'].recipe)}-{name}.svg", chart)
+    for number, sample in enumerate(played["examples"]):
+        name = f"class-{number:02}-{_file_name(sample.row['label'])}"
+        write_bytes(target / f"figures/{name}.jpg", sample.excerpt.picture)
 
+
+def _template() -> jinja2.Template:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    environment.filters["percent"] = lambda value: "n/a" if pd.isna(value) else f"{value:.1%}"
-    environment.filters["rows"] = lambda table: table.to_dict("records")
-    page = environment.get_template("page.html").render(
-        name=name,
-        most_classes=figures.MAX_CONFUSION_CLASSES,
-        source=SOURCES.get(dataset),
-        facts=study.facts,
-        data=_describe(study, folds),
-        examples={
-            label: save(f"class-{number:02}-{re.sub(r'[^A-Za-z0-9]+', '_', label)[:40]}", picture)
-            for number, (label, picture) in enumerate(zip(shown["label"], examples, strict=True))
-        },
-        ranking=ranking,
-        ranking_figure=save(
-            "ranking", figures.intervals(list(ranking["recipe"]), accuracy, "accuracy")
-        ),
-        runs=[_run(study, result, save) for result in results],
-        confident=confident.assign(
-            picture=[media.thumbnail(waves[i]) for i in confident.index],
-            sound=[media.playable(waves[i]) for i in confident.index],
-        ),
-        suspects=wrong.head(SUSPECTS_LISTED),
-    )
-    (target / "index.html").write_text(page, "utf-8")
-    columns = ["name", "start_s", "label", "label_probability", "predicted", "probability"]
-    write_table(target / "suspects.csv", wrong[columns].round(4))
+    environment.filters |= {
+        "percent": lambda value: "n/a" if pd.isna(value) else f"{value:.1%}",
+        "decimal": lambda value: "n/a" if pd.isna(value) else f"{value:.2f}",
+        "rows": lambda table: table.to_dict("records"),
+        "data_url": data_url,
+        "prose": lambda text: Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text))),
+    }
+    return environment.get_template("page.html")
 
 
-def _ranking(study: Study, results: list[Result]) -> pd.DataFrame:
-    """Each run's metrics, and its paired test against the first, with Holm's correction."""
-    best = results[0].held
-    true, groups = best.true, study.groups[best.clips]
-    hits = [result.held.predicted == true for result in results]
-    raw = np.array([paired_p_value(groups, hits[0], other) for other in hits[1:]])
+def _file_name(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9-]+", "_", text)[:40]
+
+
+def _comparisons(results: Results) -> list[str]:
+    """Each run's paired test against the first, with Holm's correction."""
+    if len(results.runs) == 1:
+        return []
+    first, *others = (errors_by_clip(results.study, run.held) for run in results.runs)
+    raw = np.array([paired_p_value(results.study.groups, first, other) for other in others])
     order = np.argsort(raw, kind="stable")
     corrected = np.empty(len(raw))
     corrected[order] = np.maximum.accumulate(raw[order] * np.arange(len(raw), 0, -1)).clip(max=1)
-    table = pd.DataFrame([{"recipe": result.recipe, **result.metrics} for result in results])
-    return table.assign(p_value=[np.nan, *corrected])
+    verdicts = ["in use"]
+    for other, p in zip(others, corrected, strict=True):
+        side = "more mistakes" if other.sum() > first.sum() else "fewer mistakes"
+        value = "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+        verdicts.append(f"{side if p < 0.05 else 'no clear difference'} ({value})")
+    return verdicts
 
 
-def _describe(study: Study, folds: list[Fold]) -> dict[str, Any]:
-    clips = study.clips
-    files = clips.drop_duplicates("name")
-    tested_in = np.full(len(clips), "", object)
-    for fold in folds:
-        tested_in[fold.test] = fold.name
-    by_fold = pd.crosstab(clips["label"], tested_in).reindex(columns=[fold.name for fold in folds])
-    classes = clips.groupby("label").agg(clips=("name", "size"), groups=("group", "nunique"))
+def _describe(results: Results) -> dict[str, Any]:
+    study, folds = results.study, results.folds
+    clips, files = study.clips, study.clips.drop_duplicates("name")
+    tested_in = np.full(len(clips), -1)
+    for number, fold in enumerate(folds):
+        tested_in[fold.test] = number
+    tested = tested_in >= 0
+    counts = [
+        study.present.sum(axis=0),
+        [len(np.unique(study.groups[has])) for has in study.present.T],
+        *(study.present[fold.test].sum(axis=0) for fold in folds),
+    ]
     return {
         "clips": len(clips),
         "files": len(files),
         "groups": clips["group"].nunique(),
-        "straddling": (pd.Series(tested_in).groupby(study.groups).nunique() > 1).sum(),
+        "straddling": (
+            pd.Series(tested_in[tested]).groupby(study.groups[tested]).nunique() > 1
+        ).sum(),
         "durations": clips["duration_s"].describe(),
         "rates": files["sample_rate"].value_counts().sort_index().to_dict(),
         "channels": files["channels"].value_counts().sort_index().to_dict(),
         "folds": [f"fold {fold.name}" for fold in folds],
-        "classes": classes.assign(by_fold=by_fold.to_numpy().tolist()).reset_index(),
+        "classes": dict(zip(study.labels, np.transpose(counts).tolist(), strict=True)),
         "copies": (files["name"] + " repeats " + files["copy_of"])[files["copy_of"] != ""].tolist(),
         "silent": files["name"][files["silent"]].tolist(),
         "clipped": files["name"][files["clipped"]].tolist(),
     }
 
 
-def _run(study: Study, result: Result, save: Any) -> dict[str, Any]:
-    held, recipe = result.held, result.recipe
-    bins = metrics.reliability(study, held)
-    counts = confusion_counts(study, held)
-    return vars(result) | {
-        "pairs": confused_pairs(study, held, PAIRS_LISTED),
-        "events": _events_by_class(study, held) if held.events is not None else None,
-        "confusion_figure": save(f"{recipe}-confusion", figures.confusion(counts, study.labels)),
-        "reliability_figure": save(f"{recipe}-reliability", figures.reliability(bins)),
-        "curves_figure": len(result.curves)
-        and save(f"{recipe}-curves", figures.curves(result.curves)),
-    }
+def _run(run: Result) -> dict[str, Any]:
+    study, calibration = run.study, run.card.calibration
+    charts: dict[str, Markup] = {"reliability": figures.reliability(reliability(study, run.held))}
+    shown: dict[str, Any] = {"result": run, "charts": charts, "thresholds": {}}
+    if len(run.curves):
+        charts |= {measure: figures.curves(run.curves, measure) for measure in ("loss", "accuracy")}
+    if isinstance(calibration, Sigmoids):
+        shown["thresholds"] = dict(zip(run.card.labels, calibration.thresholds, strict=True))
+    if study.facts.task == "clips":
+        shown["pairs"] = confused_pairs(study, run.held, PAIRS_LISTED)
+        shown["confusion"] = _confusion(study, confusion_counts(study, run.held))
+        charts["confusion"] = figures.confusion(*shown["confusion"])
+    return shown
 
 
-def _events_by_class(study: Study, held: HeldOut) -> list[dict[str, Any]]:
-    return metrics.event_figures(study, held)[:-1].to_dict("records")
+def _confusion(study: Study, counts: np.ndarray) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """Names, counts and shades. Of very many classes, the most confused are kept."""
+    errors = counts.sum(axis=0) + counts.sum(axis=1) - 2 * np.diag(counts)
+    kept = np.sort(np.argsort(-errors, kind="stable")[:MAX_CONFUSION_CLASSES])
+    # The root of each count's share of its row brings rare errors into view.
+    shades = np.sqrt(counts / counts.sum(axis=1, keepdims=True).clip(1))
+    return [study.labels[i] for i in kept], counts[np.ix_(kept, kept)], shades[np.ix_(kept, kept)]

@@ -23,7 +23,13 @@ def summary(results: Results, page: Path) -> str:
     for run in results.runs:
         lines += [headline(run), *(f"  {line}" for line in _details(run, run is results.best))]
     lines += [f"Warning: {warning}" for warning in warnings(results)]
-    lines += [choice(results), *results.testing, results.best.listening, *remarks(results)]
+    lines += [
+        choice(results),
+        withheld(results.best),
+        *results.testing,
+        results.best.listening,
+        *remarks(results),
+    ]
     return "\n".join([*filter(None, lines), f"Report: {page}"])
 
 
@@ -64,6 +70,13 @@ def expectation(run: Result) -> str:
         f"finds {hits / max(spans.present.sum(), 1):.0%} of the labels, and "
         f"{hits / max(given.sum(), 1):.0%} of those that it gives are right"
     )
+
+
+def withheld(run: Result) -> str:
+    """What `unknown` costs, which the accuracy does not count."""
+    if not (share := run.metrics.get("right_but_unknown")):
+        return ""
+    return f"`predict` says `unknown` for {share:.1%} of the right answers, unless --always-name."
 
 
 def weakest(run: Result) -> str:
@@ -118,7 +131,7 @@ def remarks(results: Results) -> list[str]:
 def calibration(run: Result) -> str:
     """Whether the model's probabilities can be believed."""
     gap, count = run.metrics["calibration_error"], run.metrics["clips"]
-    off = f"they are {gap * 100:.0f} in 100 from how often it is right, on average"
+    off = f"on average they are {gap * 100:.1f} percentage points from how often it is right"
     if gap <= 0.05:
         return f"Yes: {off}."
     if gap <= 1 / np.sqrt(count):  # About what chance alone leaves with so few clips.

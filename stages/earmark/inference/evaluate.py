@@ -1,0 +1,154 @@
+"""Score a finished model on new labelled audio, with the metrics and the report of training."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from earmark.annotations import notes
+from earmark.annotations.ingest import make_study
+from earmark.annotations.scan import scan
+from earmark.annotations.study import Study
+from earmark.core.folder import Folder
+from earmark.core.params import StudySettings
+from earmark.core.records import parse
+from earmark.core.storage import cache_folder, digest
+from earmark.corpus.wording import counted
+from earmark.errors import EarmarkError
+from earmark.evaluation import metrics
+from earmark.evaluation.heldout import HeldOut
+from earmark.inference.classifier import Classifier
+from earmark.inference.report_folder import check_report_folder, replacing_report
+from earmark.inference.scoring import fitted_to, score_study
+from earmark.models.folder import TRAINED_ON, fingerprints
+from earmark.report import sentences
+from earmark.report.page import PAGE_FILE, write_report
+from earmark.report.results import Result, Results
+
+Place = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """How a model did. As text, it is the summary that `earmark evaluate` prints."""
+
+    metrics: dict[str, Any]  # With the keys of a metrics file, but for those of validation.
+    trained_on: int | None  # How many of the files it learnt from, or None if it cannot tell.
+    report: Path
+    summary: str
+
+    def __str__(self) -> str:
+        return self.summary
+
+
+def evaluate(
+    model: Classifier | Place,
+    audio: Place,
+    *,
+    labels: Place | None = None,
+    label_columns: Sequence[str] = (),
+    group: str | re.Pattern[str] | None = None,
+    report: Place | None = None,
+    skip_unreadable: bool = False,
+) -> Evaluation:
+    """`audio` is labelled as for training. Without `report`, the report goes to the cache."""
+    folder = _folder(audio, labels, label_columns, group)
+    target = Path(report).expanduser().absolute() if report else None
+    if target:
+        check_report_folder(target, folder.path)
+    model = model if isinstance(model, Classifier) else Classifier.load(model)
+    listing, scan_notes = scan(folder)
+    settings = StudySettings(dataset="test", skip_unreadable=skip_unreadable)
+    given = make_study(listing, settings, scan_notes, to_train=False)
+    study, foreign = fitted_to(model.card, given, folder.path)
+    held = score_study(model, study)
+    known = ~foreign[held.clips]
+    unknown = ~held.answers[~known].any(axis=1)
+    held = HeldOut(
+        held.spans[known], held.probabilities[known], held.answers[known], held.folds, held.events
+    )
+    figures = metrics.summary(study, held, study.data_digest[:8])
+    run = Result(_name(model), study, model.card, figures, held, metrics.per_class(study, held))
+
+    trained_on = _trained_on(model, study)
+    testing = [_overlap(trained_on, study), *_mismatches(model, given, study)]
+    if len(unknown):
+        testing.append(
+            f"The figures leave out the {counted(len(unknown), 'clip')} of those classes. "
+            f"It answers `unknown` for {unknown.mean():.0%} of them, and misnames the rest."
+        )
+    warnings = []
+    if trained_on:
+        warnings.append("It has learnt from some of these files, so the figures flatter it.")
+    results = Results(folder.path.name, study, [run], testing, warnings=warnings)
+    target = target or cache_folder("evaluations") / digest(model.digest, str(folder), figures)
+    with replacing_report(target) as draft:
+        write_report(draft, results)
+    page = target / PAGE_FILE
+    return Evaluation(figures, trained_on, page, sentences.summary(results, page))
+
+
+def _folder(audio: Place, table: Place | None, columns: Sequence[str], group: object) -> Folder:
+    path = Path(audio).expanduser().resolve()
+    labels = Path(table).expanduser().absolute() if table else None
+    if path.is_file() and path.suffix.lower() in (".csv", ".tsv", ".txt") and not labels:
+        path, labels = path.parent, path
+    if not path.is_dir():
+        raise EarmarkError(f"{audio}: is not a folder of labelled audio")
+    if labels and not labels.is_file():
+        raise EarmarkError(f"--labels: there is no file {labels}")
+    columns = [columns] if isinstance(columns, str) else columns
+    values = {"path": path, "labels": labels, "label_columns": columns, "group": group}
+    return parse(Folder, values, "evaluate")
+
+
+def _name(model: Classifier) -> str:
+    """In a project, a model's folder lies in that of its recipe."""
+    folder = model.folder.resolve()
+    in_project = folder.name == "model" and folder.match("data/runs/*/*/model")
+    return folder.parent.name if in_project else folder.name
+
+
+def _trained_on(model: Classifier, study: Study) -> int | None:
+    if TRAINED_ON not in model.weights:
+        return None
+    files = fingerprints(study.clips.drop_duplicates("name")["digest"])
+    return int(np.isin(files, model.weights[TRAINED_ON]).sum())
+
+
+def _overlap(trained_on: int | None, study: Study) -> str:
+    files = counted(study.clips["name"].nunique(), "file")
+    groups = counted(study.clips["group"].nunique(), "group")
+    learnt = (
+        f"The model is of an earlier format, and cannot tell how many of the {files} it was "
+        "trained on."
+        if trained_on is None
+        else f"It was trained on {trained_on:,} of the {files}; only exact copies are recognised."
+    )
+    return (
+        f"{learnt} The test is fair if they share no site, recorder or individual with its "
+        f"training audio. The interval takes them for {groups}, each from one source."
+    )
+
+
+def _mismatches(model: Classifier, given: Study, study: Study) -> list[str]:
+    """How the model and the audio differ, and what was done about it."""
+    card, task = model.card, study.facts.task
+    said = []
+    if card.task != task:
+        how = {
+            "clips": "",
+            "tags": "Each file is scored on the classes that `predict` gives for it.",
+            "events": "It is scored on what `detect` finds.",
+        }
+        said.append(f"The model learnt from {card.task}, and this is a test of {task}. {how[task]}")
+    heard = {label for label, has in zip(study.labels, study.present.T, strict=True) if has.any()}
+    said += notes.counted(
+        "The model's classes that this audio does not test", {*card.labels} - heard
+    )
+    said += notes.counted("Classes that the model lacks", {*given.labels} - {*card.labels})
+    return said
