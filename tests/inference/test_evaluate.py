@@ -61,7 +61,7 @@ def test_classes_that_either_side_lacks(svm_bench, tmp_path):
     assert "does not test: 2 (high, middle)" in str(result)
     assert "leave out the 3 clips" in str(result)
     shutil.rmtree(tmp_path / "low")
-    with pytest.raises(EarmarkError, match="none of the model's classes. It has: owl"):
+    with pytest.raises(EarmarkError, match=r"none of the model's classes.*It has: owl"):
         evaluate(svm_bench.model, tmp_path)
 
 
@@ -116,9 +116,9 @@ def test_a_clip_model_on_events(svm_bench, tmp_path):
 def test_a_detector_on_clips_and_on_background(detector, tmp_path):
     clips = write_new(tmp_path / "clips", {"low": 300, "high": 2400})
     assert evaluate(detector.model, clips).metrics["mean_average_precision"] == 1
-    write(tmp_path / "still/a.wav", noise(6))
-    (tmp_path / "still/labels.csv").write_text("file,start,end,label\na.wav,,,\n")
-    assert evaluate(detector.model, tmp_path / "still").metrics["false_alarms_per_hour"] == 0
+    write(tmp_path / "still/Noise/a.wav", noise(6))
+    write(tmp_path / "still/Noise/b.wav", scene(6, EVENTS[:1]))
+    assert "gives 300.0 false alarms an hour" in str(evaluate(detector.model, tmp_path / "still"))
 
 
 def test_a_report_replaces_only_an_earlier_one(svm_bench, tmp_path):

@@ -62,7 +62,7 @@ def evaluate(
         check_report_folder(target, folder.path)
     model = model if isinstance(model, Classifier) else Classifier.load(model)
     listing, scan_notes = scan(folder)
-    settings = StudySettings(dataset="test", skip_unreadable=skip_unreadable)
+    settings = parse(StudySettings, {"dataset": "test", "skip_unreadable": skip_unreadable}, "")
     given = make_study(listing, settings, scan_notes, to_train=False)
     study, foreign = fitted_to(model.card, given, folder.path)
     held = score_study(model, study)

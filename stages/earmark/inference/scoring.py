@@ -38,9 +38,9 @@ def fitted_to(card: Card, given: Study, folder: Path) -> tuple[Study, np.ndarray
 
     With tags and events, a class that the model lacks is just another sound to stay quiet on.
     """
-    labels, task = list(card.labels), given.facts.task
-    if not given.labels and card.task == "events":  # Background alone, to count false alarms.
-        task = "events"
+    labels, task, clips = list(card.labels), given.facts.task, given.clips
+    if card.task == "events" and set(given.labels) <= set(given.facts.background):
+        task, clips = "events", clips.assign(timed=True)  # Background alone, for false alarms.
     elif not set(labels) & set(given.labels):
         raise EarmarkError(
             f"{folder}: has none of the model's classes. It has: {named(given.labels) or 'none'}. "
@@ -54,12 +54,12 @@ def fitted_to(card: Card, given: Study, folder: Path) -> tuple[Study, np.ndarray
     facts = {"task": task, "labels": card.labels, "background": card.background}
     study = Study(
         facts=given.facts.model_copy(update=facts),
-        clips=given.clips,
+        clips=clips,
         present=present.to_numpy(bool),
         known=np.ones(present.shape, bool),  # Only the review page leaves a class undecided.
         events=given.events[given.events["label"].isin(labels)].reset_index(drop=True),
     )
-    return study, ~study.present.any(axis=1) & (task == "clips")
+    return study, (study.present.sum(axis=1) == 0) & (task == "clips")
 
 
 def score_study(model: Classifier, study: Study) -> HeldOut:

@@ -75,9 +75,10 @@ def read_excerpts(path: str, places: list[Place], band: Band) -> dict[Place, Exc
     starts = np.array([int(place.start_s * band.rate) for place in places])
     lengths = np.array([place.end_s - place.start_s for place in places]).clip(max=SEARCHED_S)
     ends = starts + np.ceil(lengths * band.rate).astype(int)
-    parts, position = defaultdict(list), 0
+    parts: dict[int, list[np.ndarray]] = defaultdict(list)
+    position = 0
     for block in Recording(Path(path)).stream(band.rate):
-        for i in np.flatnonzero((ends > position) & (starts < position + len(block))):
+        for i in np.flatnonzero((ends > position) & (starts < position + len(block))).tolist():
             parts[i].append(block[max(starts[i] - position, 0) : ends[i] - position].copy())
         if (position := position + len(block)) >= ends.max():
             break

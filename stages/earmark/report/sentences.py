@@ -59,9 +59,12 @@ def expectation(run: Result) -> str:
     if task == "clips":
         return f"names the right class for {m['accuracy']:.0%} of clips"
     if task == "events":
+        alarms = f"{m['false_alarms_per_hour']:,.1f} false alarms an hour"
+        if not run.by_class["count"].any():
+            return f"gives {alarms}; there were no events to find"
         return (
             f"finds {m['event_recall']:.1%} of the events, and {m['event_precision']:.1%} of its "
-            f"detections are right, with {m['false_alarms_per_hour']:,.1f} false alarms an hour"
+            f"detections are right, with {alarms}"
         )
     spans = run.held.spans
     given = run.held.answers & spans.known
@@ -84,7 +87,7 @@ def weakest(run: Result) -> str:
     form = {"clips": "{:.0%} found", "tags": "average precision {:.2f}", "events": "F1 {:.2f}"}
     scores = map(form[run.study.facts.task].format, table["score"])
     listed = (f"{label} ({score})" for label, score in zip(table["label"], scores, strict=True))
-    return ", ".join(listed) or "none, as no class was missed"
+    return ", ".join(listed) or "none"
 
 
 def choice(results: Results) -> str:

@@ -3,6 +3,7 @@
 import io
 import textwrap
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -28,7 +29,7 @@ def timeline(path: Path, events: list[Event], band: Band = _USUAL_BAND) -> bytes
     levels, drawn_s = _levels(recording, band)
     labels = sorted({event.label for event in events})
     names = [textwrap.fill(label, _LONGEST_LINE, max_lines=2, placeholder="…") for label in labels]
-    style = {
+    style: Any = {
         "text.parse_math": False,  # A class may be called $x$.
         "font.size": 9,
         "font.family": _fonts("".join([path.name, *labels])),
