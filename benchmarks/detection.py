@@ -11,10 +11,8 @@ import numpy as np
 import pandas as pd
 import soundfile
 
-from earmark.annotations.sidecars import read_annotations
 from earmark.audio.decode import Recording
-from earmark.detection.events import Event
-from earmark.detection.tuning import match
+from earmark.detection.events import Annotated, Event, event_f1, match
 from harness import PARAMS, esc50_clips, scratch, show, timed
 
 RATE = 16_000
@@ -24,8 +22,8 @@ BACKGROUNDS += ["airplane", "helicopter"]
 BACKGROUND_RMS = 0.01
 EVENTS_A_RECORDING = 8
 FADE = RATE // 4
-
-Annotation = tuple[float, float, str]
+# Each case's signal-to-noise ratio in decibels, and whether half of its events overlap another.
+CASES = {"10dB": (10, False), "overlap": (10, True), "0dB": (0, False)}
 
 
 def frame_levels(wave: np.ndarray) -> np.ndarray:
@@ -59,8 +57,8 @@ def backdrop(waves: list[np.ndarray], samples: int, rng: np.random.Generator) ->
 
 
 def mixtures(
-    clips: pd.DataFrame, snr_db: float, repeats: int, rng: np.random.Generator
-) -> Iterator[tuple[np.ndarray, list[Annotation]]]:
+    clips: pd.DataFrame, snr_db: float, repeats: int, overlap: bool, rng: np.random.Generator
+) -> Iterator[tuple[np.ndarray, list[Annotated]]]:
     """Recordings of events 4 to 10 s apart. All uses of one source are in one recording."""
     kinds = backgrounds(clips)
     sources = [group for _, group in clips[clips["label"].isin(HUMAN)].groupby("group")]
@@ -72,8 +70,10 @@ def mixtures(
             sounds = [sound_of(path) for path in rows["path"]]
             pauses = rng.integers(4 * RATE, 10 * RATE, len(sounds))
             ends = np.cumsum(pauses + [len(sound) for sound in sounds])
+            if overlap:
+                ends = overlapped(ends, [len(sound) for sound in sounds], list(rows["label"]), rng)
             kind = kinds[(number * repeats + repeat) % len(kinds)]
-            wave = backdrop(kind, ends[-1] + 2 * RATE, rng)
+            wave = backdrop(kind, ends.max() + 2 * RATE, rng)
             for sound, end, label in zip(sounds, ends, rows["label"], strict=True):
                 wave[end - len(sound) : end] += BACKGROUND_RMS * 10 ** (snr_db / 20) * sound
                 events.append(
@@ -84,7 +84,20 @@ def mixtures(
         yield np.concatenate(parts), events
 
 
-def write(folder: Path, recordings: Iterator[tuple[np.ndarray, list[Annotation]]]) -> None:
+def overlapped(
+    ends: np.ndarray, lengths: list[int], labels: list[str], rng: np.random.Generator
+) -> np.ndarray:
+    """Move events back to start inside one of another class, until half of them are in pairs."""
+    ends, paired = ends.copy(), set()
+    for i in range(1, len(ends)):
+        if len(paired) < (i + 1) / 2 and i - 1 not in paired and labels[i] != labels[i - 1]:
+            start = ends[i - 1] - round(lengths[i - 1] * rng.uniform(0.25, 1))
+            ends[i] = start + lengths[i]
+            paired |= {i - 1, i}
+    return ends
+
+
+def write(folder: Path, recordings: Iterator[tuple[np.ndarray, list[Annotated]]]) -> None:
     """Each recording with its Audacity labels beside it."""
     folder.mkdir(parents=True)
     for number, (wave, events) in enumerate(recordings):
@@ -93,32 +106,38 @@ def write(folder: Path, recordings: Iterator[tuple[np.ndarray, list[Annotation]]
         path.with_suffix(".txt").write_text("".join(f"{a}\t{b}\t{c}\n" for a, b, c in events))
 
 
-def accuracy(folder: Path, snr_db: float, test_fold: int) -> Path:
+def accuracy(folder: Path, snr_db: float, overlap: bool, test_fold: int, recipe: str) -> Path:
     clips, rng = esc50_clips(), np.random.default_rng(0)
     fold = clips["fold"].astype(int)
-    write(folder / "train", mixtures(clips[fold < test_fold], snr_db, 2, rng))
-    write(folder / "test", mixtures(clips[fold == test_fold], snr_db, 4, rng))
+    write(folder / "train", mixtures(clips[fold < test_fold], snr_db, 2, overlap, rng))
+    write(folder / "test", mixtures(clips[fold == test_fold], snr_db, 4, overlap, rng))
     kinds = backgrounds(clips[fold == test_fold])
     write(folder / "quiet", ((backdrop(k, 3600 * RATE // len(kinds), rng), []) for k in kinds))
-    print(timed("earmark", "train", folder / "train", "--out", folder / "project").output)
-    show("SNR, dB", "options", "precision", "recall", "F1", "false alarms an hour of background")
-    for options in [], ["--threshold=0.5"]:
-        show(snr_db, " ".join(options), *score(folder, options))
+    run = timed(
+        "earmark", "train", folder / "train", "--out", folder / "project", "--recipe", recipe
+    )
+    show(recipe, snr_db, "half" if overlap else "none", *score(folder), run.seconds, run.gigabytes)
     return folder / "project"
 
 
-def score(folder: Path, options: list[str]) -> tuple[float, float, float, int]:
+def score(folder: Path) -> tuple[float, float, float, int]:
     def detect(part: str) -> pd.DataFrame:
-        run = timed("earmark", "detect", folder / "project", folder / part, *options)
+        run = timed("earmark", "detect", folder / "project", folder / part)
         return pd.read_csv(io.StringIO(run.output))
 
     found, hits, wanted = detect("test"), 0, 0
     for path in (folder / "test").glob("*.wav"):
-        true = [(*row.times(), row.label()) for row in read_annotations(path.with_suffix(".txt"))]
+        rows = [line.split("\t") for line in path.with_suffix(".txt").read_text().splitlines()]
+        true = [(float(start), float(end), label) for start, end, label in rows]
         own = found.loc[found["path"] == str(path), list(Event._fields)]
         hits += sum(match([Event(*row) for row in own.to_numpy()], true))
         wanted += len(true)
-    return hits / len(found), hits / wanted, 2 * hits / (len(found) + wanted), len(detect("quiet"))
+    return (
+        hits / len(found),
+        hits / wanted,
+        event_f1(hits, len(found), wanted),
+        len(detect("quiet")),
+    )
 
 
 def speed(folder: Path, project: Path, hours: list[int]) -> None:
@@ -142,12 +161,18 @@ def speed(folder: Path, project: Path, hours: list[int]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--snr", type=float, nargs="+", default=[10, 0], help="in decibels")
+    parser.add_argument("--recipe", default="ensemble")
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--hours", type=int, nargs="*", default=[1, 15], help="MP3s to time")
     parser.add_argument("--test-fold", type=int, default=5, help="use 4 to choose settings")
     arguments = parser.parse_args()
     with scratch() as folder:
-        projects = [accuracy(folder / f"{snr}", snr, arguments.test_fold) for snr in arguments.snr]
+        columns = ["precision", "recall", "F1", "false alarms an hour of background"]
+        show("recipe", "SNR, dB", "overlapping", *columns, "training, s", "peak GB")
+        projects = [
+            accuracy(folder / case, *CASES[case], arguments.test_fold, arguments.recipe)
+            for case in arguments.cases
+        ]
         speed(folder, projects[0], arguments.hours)
 
 

@@ -12,7 +12,7 @@ from earmark.models.ridge import Problem, linear_scorer
 
 PENALTY = 0.1
 CONTEXT_STEPS = 9
-MAX_FRAMES = 40_000  # Neighbouring frames are much alike, so more add time and little else.
+MAX_FRAMES = 20_000  # Neighbouring frames are much alike, so more add time and little else.
 _FRAMES_AT_ONCE = 4000
 
 
@@ -25,7 +25,7 @@ def fit_frames(train: Examples, events: list[Events], seed: int) -> Arrays:
     for part, y in _targets(train, spans, events):
         chance = np.max(_members(y) * chances, axis=1)
         kept = rng.random(len(y)) < chance
-        rows.append(with_context(train.frames(part))[kept].astype(np.float16))
+        rows.append(with_context(train.frames(part), kept).astype(np.float16))
         targets.append(y[kept])
     scaler = fit_scaler((part.astype(np.float32) for part in rows if len(part)), "each")
     scaler["scale"] *= np.float32(scaler["scale"].size ** 0.5)
@@ -45,11 +45,11 @@ def score_all_frames(weights: Arrays, examples: Examples) -> np.ndarray:
     return np.concatenate(parts or [np.zeros((0, examples.setup.steps, examples.classes), "f2")])
 
 
-def with_context(frames: np.ndarray) -> np.ndarray:
+def with_context(frames: np.ndarray, kept: np.ndarray | slice = slice(None)) -> np.ndarray:
     """A row for each frame, which holds it beside the mean of those around it in its window."""
     frames = frames.astype(np.float32)
     around = moving_mean(frames.shape[1], CONTEXT_STEPS) @ frames
-    return np.concatenate([frames, around], axis=2).reshape(-1, 2 * frames.shape[2])
+    return np.hstack([values.reshape(-1, frames.shape[2])[kept] for values in (frames, around)])
 
 
 def moving_mean(steps: int, width: float) -> np.ndarray:
