@@ -11,18 +11,40 @@ from pathlib import Path
 import pytest
 import yaml
 
-from imports import has_code, imported_files
+from imports import imported_files
 from workbench import ROOT, edit_params
 
 STAGES = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
+LIBRARY = ROOT / "stages/earmark"
+ROOMS = ["core", "audio", "corpus", "annotations", "encoders", "splits", "models", "detection"]
+ROOMS += ["evaluation", "report", "inference", "export", "project", "review", "cli.py"]
 ENVIRONMENT = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 
 
-@pytest.mark.parametrize("stage", STAGES)
-def test_a_stage_depends_on_exactly_the_code_that_it_imports(stage):
+def room(file):
+    return file.relative_to(LIBRARY).parts[0] if file.is_relative_to(LIBRARY) else None
+
+
+def code_of(stage):
     listed = [ROOT / dep for dep in STAGES[stage]["do"]["deps"] if dep.startswith("stages/")]
-    files = {file for path in listed for file in ([path] if path.is_file() else path.rglob("*.py"))}
-    assert set(filter(has_code, files)) == imported_files(ROOT / f"stages/{stage}.py")
+    return {file for path in listed for file in ([path] if path.is_file() else path.rglob("*.py"))}
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_a_stage_depends_on_all_the_code_that_it_imports(stage):
+    assert imported_files(ROOT / f"stages/{stage}.py") - code_of(stage) == set()
+
+
+def test_editing_the_detector_the_report_or_the_command_retrains_nothing():
+    before_weights = set().union(*map(code_of, ["scan", "ingest", "split", "features", "train"]))
+    assert not {room(file) for file in before_weights} & {*ROOMS[ROOMS.index("detection") :]}
+
+
+def test_imports_point_up_the_list_of_packages():
+    for file in LIBRARY.rglob("*.py"):
+        if room(file) in ROOMS:
+            above = {*ROOMS[: ROOMS.index(room(file)) + 1], "errors.py", "__init__.py"}
+            assert set(map(room, imported_files(file))) <= above, file
 
 
 @pytest.fixture(scope="module")

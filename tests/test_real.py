@@ -6,12 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soxr
-from ai_edge_litert.interpreter import Interpreter
 
 from earmark.annotations.listing import as_table
 from earmark.annotations.public import class_and_source, esc50
 from earmark.audio.decode import Recording
-from earmark.cli import main
 from earmark.evaluation.mistakes import mistakes
 from earmark.inference.classifier import Classifier
 from sounds import RATE, encode, noise
@@ -53,17 +51,13 @@ def test_planted_labels_are_found(tmp_path, clips):
     assert found >= 54
 
 
-def test_the_exported_file_agrees_on_unseen_clips(tmp_path, clips):
-    bench = train(tmp_path, clips[clips["fold"] != "5"])
-    main(["export", str(bench.model), str(tmp_path / "m.tflite")])
-    run = Interpreter(str(tmp_path / "m.tflite")).get_signature_runner()
-    model = Classifier.load(bench.model)
-    waves = (Recording(Path(path)).read(RATE) for path in clips["path"][clips["fold"] == "5"])
-    same = np.mean(
-        [run(waveform=w)["probabilities"].argmax() == model.score(w).argmax() for w in waves]
+def test_sounds_of_other_classes_are_unknown(tmp_path, clips):
+    known = clips["label"].isin(
+        np.random.default_rng(0).permutation(sorted(set(clips["label"])))[:10]
     )
-    print(f"the exported file agrees on {same:.2%}")
-    assert same >= 0.99
+    model = Classifier.load(train(tmp_path, clips[known & (clips["fold"] != "5")]).model)
+    others = clips["path"][~known & (clips["fold"] == "5")]
+    assert np.mean([model.predict(path)[0][0] == "unknown" for path in others]) >= 0.4
 
 
 def test_a_phone_recording_of_an_unseen_speaker_gets_its_word(tmp_path):

@@ -1,3 +1,4 @@
+import operator
 import shutil
 
 import crowsetta
@@ -5,16 +6,28 @@ import matplotlib.image
 import numpy as np
 import pytest
 
+from earmark.audio.decode import Recording
 from earmark.cli import main
-from earmark.detection.events import Event, Track, find_events, weigh_background
-from earmark.detection.tuning import match
+from earmark.detection.from_frames import Heard, find_events
+from earmark.evaluation.metrics import event_figures
 from earmark.inference.classifier import Classifier
-from earmark.inference.detect import detect
-from sounds import RATE, noise, scene, write
+from earmark.inference.detect import detect, listen
+from earmark.models.examples import Examples
+from earmark.models.frames import score_all_frames
+from sounds import PITCHES, RATE, call, noise, scene, write
 from workbench import Workbench
 
 # A brief event across a window's edge, one across a block's edge, a long one, and the last second.
 EVENTS = [(2.85, 3.15, "high"), (16, 17, "low"), (25, 55, "low"), (69.5, 70.1, "high")]
+
+
+BY_FILE = {"folders.mine.group": r"(.+)"}
+
+
+def annotate(path, wave, events):
+    write(path, wave).with_suffix(".txt").write_text(
+        "".join(f"{a}\t{b}\t{c}\n" for a, b, c in events)
+    )
 
 
 @pytest.fixture(scope="module")
@@ -25,9 +38,13 @@ def bench(tmp_path_factory, tiny_probe):
         events = [
             (s, s + rng.uniform(0.3, 1.5), ("low", "high")[i % 2]) for i, s in enumerate(starts)
         ]
-        path = write(root / f"audio/night{night}.wav", scene(60, events, night + 1))
-        path.with_suffix(".txt").write_text("".join(f"{a}\t{b}\t{c}\n" for a, b, c in events))
-    return Workbench(root / "bench", root / "audio", "probe", tiny_probe).run("report")
+        wave = scene(60, events, night + 1)
+        for start in starts[:2] + rng.uniform(0, 0.5):  # Some sounds overlap.
+            label = "high" if start < starts[1] else "low"
+            wave[round(start * RATE) :][:RATE] += call(PITCHES[label], night, 1)
+            events.append((start, start + 1, label))
+        annotate(root / f"audio/night{night}.wav", wave, events)
+    return Workbench(root / "bench", root / "audio", "probe", tiny_probe | BY_FILE).run()
 
 
 @pytest.fixture
@@ -45,7 +62,6 @@ def test_an_annotated_study_is_scored_by_event(bench):
     assert bench.study.clips["group"].nunique() == 6
     assert bench.metrics["event_f1"] > 0.95
     assert {"event_precision", "event_recall", "false_alarms_per_hour"} <= set(bench.metrics)
-    assert "Events in held-out recordings" in bench.page
 
 
 def test_events_get_their_bounds_whatever_the_block_size(bench, night, monkeypatch):
@@ -87,40 +103,72 @@ def test_a_background_folder_plays_the_part_for_clips(tmp_path, clips, tiny_prob
     assert_near([event[:3] for event in found], events)
 
 
-def test_background_is_expected_twenty_times_as_often_as_events(bench, svm_bench):
-    share = np.mean(bench.study.clips["label"] == "background")
-    weight = Classifier.load(bench.model).card.detection.background_weight
-    assert weight * share / (1 - share) == pytest.approx(20, abs=0.2)
-    assert Classifier.load(svm_bench.model).card.detection.background_weight == 1
-    weighed = weigh_background(np.array([0.2, 0.8]), ["background", "owl"], 12)
-    assert weighed == pytest.approx([0.75, 0.25])
+def test_a_model_of_clips_parts_brief_sounds_at_their_pauses(svm_bench):
+    events = [(2, 2.5, "low"), (2.8, 3.3, "high"), (3.6, 4.1, "low")]
+    found = detect(Classifier.load(svm_bench.model), scene(7, events), RATE)
+    assert_near([event[:3] for event in found], events)
 
 
-def test_two_sounds_with_a_pause_between_are_two_events():
-    levels = np.full((8, 20, 8), -60)
-    levels[5:7, :10] = -20
-    probabilities = np.eye(3)[[2, 2, 2, 2, 2, 0, 1, 2]] * 0.985 + 0.005
-    track = Track(["cat", "dog", "background"], 1, np.arange(8.0), probabilities, levels)
-    assert [e[:3] for e in find_events(track, 1, 0.5)] == [(5, 5.5, "cat"), (6, 6.5, "dog")]
+@pytest.mark.parametrize("quiet", [0, 1])
+def test_a_model_of_clips_finds_sounds_that_open_and_close_a_recording(svm_bench, quiet):
+    model, note = Classifier.load(svm_bench.model), call(PITCHES["middle"], 103, 5)
+    found = detect(model, np.concatenate([note, quiet * noise(3), note]), RATE)
+    assert_near([event[:3] for event in found], [(0, 5, "middle"), (8, 13, "middle")])
 
 
-def test_a_flicker_keeps_its_label_and_a_real_change_does_not():
-    chances = np.array([0.99, 0.3, 0.99, 0.99, 0.01, 0.01, 0.01])
-    probabilities = np.column_stack([chances, 1 - chances, 0 * chances])
-    track = Track(["a", "b", "background"], 1, np.arange(7.0), probabilities, np.zeros((7, 20, 8)))
-    assert [event[:3] for event in find_events(track, 0.5, 0.5)] == [(0, 4, "a"), (4, 7, "b")]
+def test_two_sounds_at_once_are_two_events(bench):
+    wave = scene(12, [(4, 5.2, "low")])
+    wave[round(4.5 * RATE) :][:RATE] += call(PITCHES["high"], 5, 1)
+    found = detect(Classifier.load(bench.model), wave, RATE)
+    assert_near([event[:3] for event in found], [(4, 5.2, "low"), (4.5, 5.5, "high")])
 
 
-def test_an_event_counts_once_and_by_its_overlap():
-    found = [
-        (0, 10, "a", 0.6),
-        (0, 9, "a", 0.9),
-        (20, 22.9, "a", 1),
-        (37, 40, "a", 1),
-        (50, 60, "b", 1),
-    ]
-    true = [(start, start + 10, "a") for start in (0, 20, 30, 50)]
-    assert match([Event(*event) for event in found], true) == [False, True, False, True, False]
+def test_an_event_has_its_frequency_band(bench, svm_bench):
+    for model in Classifier.load(bench.model), Classifier.load(svm_bench.model):
+        low, high = detect(model, scene(12, [(3, 4, "low"), (8, 9, "high")]), RATE)
+        assert 100 < low.low_hz < 330 < low.high_hz < 900
+        assert 1800 < high.low_hz < 2640 < high.high_hz < 5800
+
+
+def test_evaluation_scores_the_detector_that_ships(bench):
+    """The shipped weights' scores, put through evaluation's path, give `detect`'s events."""
+    model, study = Classifier.load(bench.model), bench.study
+    examples = Examples.load(bench.model.with_name("features")).of([0])
+    spans, frames = examples.spans, score_all_frames(model.frame_head, examples)
+    heard = Heard(
+        spans.start_s, spans.length_s, spans.loudness, examples.score(model.scorer), frames
+    )
+    scored = sorted(find_events([heard], model.labels, model.card.window_s, model.card.detection))
+    found = detect(model, study.clips["path"][0])
+    assert len(found) > 10
+    assert [e.label for e in found] == [e.label for e in scored]
+    assert np.allclose([(*e[:2], e[3]) for e in found], [(*e[:2], e[3]) for e in scored], atol=2e-3)
+
+
+def test_live_sound_gives_a_files_events_within_three_seconds(bench, svm_bench, night):
+    wave = Recording(night).read(RATE)
+    for model in Classifier.load(bench.model), Classifier.load(svm_bench.model):
+        blocks = iter(np.split(wave, range(1600, len(wave), 1600)))
+        events = []
+        for event in listen(model, blocks, RATE):
+            events.append(event)
+            assert (len(wave) - 1600 * operator.length_hint(blocks)) / RATE < event.end_s + 3
+        assert sorted(events) == detect(model, night) != []
+
+
+def test_syllables_of_20_to_85_ms_are_found_one_by_one(tmp_path, tiny_probe):
+    rng, lengths = np.random.default_rng(0), {"low": 0.085, "middle": 0.06, "high": 0.02}
+    for song in range(9):
+        labels, starts = rng.choice(list(lengths), 20), np.cumsum(rng.uniform(0.13, 0.2, 20))
+        events = [(s, s + lengths[label], label) for s, label in zip(starts, labels, strict=True)]
+        annotate(tmp_path / f"audio/{song}.wav", scene(4.2, events, song), events)
+    bench = Workbench(tmp_path / "bench", tmp_path / "audio", "probe", tiny_probe | BY_FILE).run()
+    assert event_figures(bench.study, bench.held)["event_f1"].min() > 0.9
+
+
+def test_any_recipe_learns_events(bench, tmp_path):
+    audio = bench.root.with_name("audio")
+    assert Workbench(tmp_path, audio, "svm", BY_FILE).run().metrics["event_f1"] > 0.9
 
 
 def test_crowsetta_reads_both_formats(bench, night, tmp_path):

@@ -6,7 +6,8 @@ import pytest
 import scipy.stats
 import sklearn.metrics
 
-from earmark.evaluation.metrics import paired_p_value, per_class, rates
+from earmark.evaluation.intervals import paired_p_value, rates
+from earmark.evaluation.metrics import per_class
 from earmark.inference.classifier import Classifier
 from earmark.models.examples import Examples
 from sounds import call, noise, write, write_classes
@@ -31,7 +32,7 @@ def test_labels_drawn_by_recording_score_at_chance(random_labels):
 
 def test_metrics_are_scikit_learns(random_labels):
     study, held, metrics = random_labels.study, random_labels.held, random_labels.metrics
-    true, predicted = study.targets, held.predicted
+    true, predicted = held.true, held.predicted
     expected = {
         "accuracy": sklearn.metrics.accuracy_score(true, predicted),
         "macro_f1": sklearn.metrics.f1_score(true, predicted, average="macro"),
@@ -72,7 +73,7 @@ def test_the_paired_test_is_the_sign_test_when_groups_are_alike():
 def test_augmented_copies_are_for_training_alone(tmp_path, clips):
     changes = {"recipes.cnn_lstm.features.augment.copies": 4}
     bench = Workbench(tmp_path, clips, "cnn_lstm", changes).run("features")
-    examples = Examples.load(bench.model.with_name("features"), bench.study.targets)
+    examples = Examples.load(bench.model.with_name("features"))
     assert len(examples.of([0])) == 1
     assert len({row.tobytes() for row in examples.of([0], augmented=True).values()}) == 5
 

@@ -5,12 +5,10 @@ import sys
 import numpy as np
 import pytest
 import soxr
-from ai_edge_litert.interpreter import Interpreter
 
 from earmark.cli import main
 from earmark.errors import EarmarkError
 from earmark.inference.classifier import Classifier
-from earmark.models.calibration import probabilities
 from earmark.models.examples import Examples
 from sounds import PITCHES, RATE, call, noise, write
 from workbench import ROOT, Workbench
@@ -25,11 +23,11 @@ def bench(request, tmp_path_factory, clips, tiny_probe):
 
 def test_predict_gives_the_pipelines_scores(bench):
     model, study = Classifier.load(bench.model), bench.study
-    examples = Examples.load(bench.model.with_name("features"), study.targets)
+    examples = Examples.load(bench.model.with_name("features"))
     scores = examples.score(model.model.scorer(model.weights))
     predicted = np.array([model.probabilities(path) for path in study.clips["path"]])
-    assert predicted == pytest.approx(probabilities(scores, model.card.temperature), abs=1e-4)
-    assert list(predicted.argmax(axis=1)) == list(study.targets)
+    assert predicted == pytest.approx(model.card.calibration.probabilities(scores), abs=1e-4)
+    assert list(predicted.argmax(axis=1)) == list(study.present.argmax(axis=1))
 
 
 @pytest.mark.parametrize("rate", [44_100, 48_000])
@@ -48,19 +46,30 @@ def test_a_sound_at_the_end_of_a_quiet_file_is_named(bench):
         assert model.predict(np.append(noise(2, level=0.002), call(hertz, 7)), RATE)[0][0] == label
 
 
-def test_the_exported_file_agrees_with_predict(bench, tmp_path):
-    main(["export", str(bench.model), str(tmp_path / "m.tflite")])
-    run = Interpreter(str(tmp_path / "m.tflite")).get_signature_runner()
+@pytest.mark.parametrize("wave", [np.zeros(RATE), np.full(RATE, 0.2), np.full(1, 0.5)])
+def test_silence_and_scraps_are_unknown_unless_a_name_is_asked_for(bench, wave):
     model = Classifier.load(bench.model)
-    for hertz, seconds in (300, 0.5), (550, 0.2), (1500, 1.7), (2400, 0.5):
-        wave = np.pad(call(hertz, 9, seconds), 200)
-        result = run(waveform=wave)
-        assert result["probabilities"] == pytest.approx(model.probabilities(wave, RATE), abs=0.02)
-        assert [label.decode() for label in result["labels"]] == model.labels
+    assert model.predict(wave, RATE, top=3) == [("unknown", 0)]
+    assert model.predict(wave, RATE, always_name=True)[0][0] in PITCHES
+
+
+def test_embeddings_are_the_rows_that_training_read(bench):
+    rows = Classifier.load(bench.model).embed(bench.study.clips["path"][5])
+    assert np.array_equal(rows, Examples.load(bench.model.with_name("features")).of([5]).values())
+
+
+def test_audio_that_lacks_the_band_is_told_of_once(bench, tmp_path, capsys):
+    model, path = (
+        Classifier.load(bench.model),
+        write(tmp_path / "a.wav", call(900, rate=8000), 8000),
+    )
+    for _ in range(2):
+        model.predict(path)
+    assert capsys.readouterr().err.count("holds nothing above 4 kHz") == 1
 
 
 def test_a_copied_probe_needs_nothing_and_leaves_nothing(tmp_path, clips, tiny_probe, monkeypatch):
-    bench = Workbench(tmp_path / "bench", clips, "probe", tiny_probe).run("train")
+    bench = Workbench(tmp_path / "bench", clips, "probe", tiny_probe).run()
     copy = shutil.move(bench.model, tmp_path / "copy")
     for name in "EARMARK_CACHE", "HOME", "XDG_CACHE_HOME":
         monkeypatch.setenv(name, str(tmp_path / "home"))
@@ -105,7 +114,7 @@ def test_a_bad_array_is_refused(svm_bench, samples, rate, cause):
 @pytest.mark.parametrize(
     ("name", "old", "new", "cause"),
     [
-        ("model.json", b'"format": 2', b'"format": 3', "needs a newer Earmark"),
+        ("model.json", b'"format": 3', b'"format": 4', "needs a newer Earmark"),
         ("model.json", b'"low"', b'"lo"', "damaged"),
         ("model.json", b"{", b"[", "damaged"),
         ("weights.safetensors", b"\0", b"\1", "damaged"),
@@ -119,6 +128,6 @@ def test_a_damaged_or_newer_model_is_refused(svm_bench, tmp_path, name, old, new
 
 
 def test_a_run_taken_out_of_the_project_is_not_used(tmp_path, clips):
-    Workbench(tmp_path, clips, "svm").run("train")
-    kept = Workbench(tmp_path, clips, "svm_unscaled").run("train")
+    Workbench(tmp_path, clips, "svm").run()
+    kept = Workbench(tmp_path, clips, "svm_unscaled").run()
     assert Classifier.load(tmp_path).folder == kept.model

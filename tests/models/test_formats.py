@@ -68,3 +68,16 @@ def test_format_2_opens(tmp_path):
     model = store(tmp_path, 2, CARD | {"features": WHISPER, "detection": detection}, 0, 1)
     assert_silence_scores(model, -100 / 40 + 1)
     assert model.card.detection.background_weight == 16
+
+
+def test_format_3_opens(tmp_path):
+    card = {key: CARD[key] for key in ("labels", "window_s", "model", "data", "params")}
+    card |= {"task": "tags", "background": [], "steps": 0, "features": MFCC, "validation_score": 1}
+    card["detection"] = {"kind": "loudness", "gap_s": 0.5}
+    card["calibration"] = {"kind": "sigmoids", "slope": 2, "top_slope": 1}
+    card["calibration"] |= {"offsets": [0, 1], "thresholds": [0.6, 0.1]}
+    model = store(tmp_path, 3, card, -400, 100)
+    score = (400 - 100 * np.sqrt(20)) / 100
+    expected = [0.5, 1 / (1 + np.exp(-2 * score - 1))]
+    assert model.probabilities(np.zeros(100), RATE) == pytest.approx(expected, abs=1e-5)
+    assert model.predict(np.zeros(100), RATE) == [("unknown", 0)]

@@ -1,7 +1,5 @@
 import numpy as np
 import pytest
-from earmark.evaluation.crossval import cross_validate, run_fold
-from earmark.evaluation.search import search
 from sklearn.linear_model import Ridge as ReferenceRidge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -9,14 +7,17 @@ from sklearn.svm import SVC
 
 from earmark.core.params import load_params
 from earmark.errors import EarmarkError
-from earmark.models.calibration import fit_temperature, probabilities
-from earmark.models.examples import Examples, write_rows
+from earmark.models.calibration import fit_temperature, softmax
+from earmark.models.crossval import cross_validate, run_fold
+from earmark.models.examples import Examples, Setup, write_examples
 from earmark.models.learner import Learner
+from earmark.models.search import search
 from earmark.splits.folds import Fold
 from workbench import ROOT
 
 RECIPES = load_params(ROOT / "params.yaml").recipes
 FOLD = Fold("1", np.arange(60), np.arange(60, 90), np.arange(90, 120))
+TAGS = np.random.default_rng(1).random((120, 3)) < 0.4
 
 
 def learner(recipe, search=None, **train):
@@ -29,11 +30,20 @@ def blobs(folder, shape, targets=None, spread=1.0, seed=0):
     """Examples around a centre for each class, with their values and targets."""
     rng = np.random.default_rng(seed)
     y = np.arange(120) % 3 if targets is None else targets
-    x = rng.normal(size=(y.max() + 1, shape[-1]))[y].reshape(len(y), *[1] * (len(shape) - 1), -1)
+    present = np.eye(y.max() + 1, dtype=bool)[y] if y.ndim == 1 else y
+    centres = present @ rng.normal(size=(present.shape[1], shape[-1]))
+    x = centres.reshape(len(y), *[1] * (len(shape) - 1), -1)
     x = (5 + x + rng.normal(0, spread, (len(y), *shape))).astype("f4")
-    rows = {"clip": np.arange(len(y)), "share": np.ones(len(y), "f4"), "copy": np.zeros(len(y))}
-    write_rows(folder, [{"values": x, **rows}])
-    return Examples.load(folder, y), x, y
+    return stored(folder, x, present, "clips" if y.ndim == 1 else "tags"), x, y
+
+
+def stored(folder, x, present, task="clips"):
+    ones = np.ones(len(x), "f4")
+    rows = {"values": x, "share": ones, "copy": 0 * ones, "opens": ones > 0}
+    spans = {"clip": np.arange(len(x)), "start_s": 0 * ones, "length_s": ones, "loudness": ones}
+    targets = {"present": present, "known": np.ones_like(present)}
+    write_examples(folder, Setup(task=task, features={}, window_s=1), [rows | spans | targets])
+    return Examples.load(folder)
 
 
 def fit(learner, examples):
@@ -52,17 +62,23 @@ def test_ridge_is_scikit_learns_whether_wide_or_narrow(tmp_path, width):
     assert fit(learner("probe", balance=False), examples)(x) == pytest.approx(plain, abs=1e-3)
 
 
-@pytest.mark.parametrize("width", [20, 300, 2000])
-def test_ridge_in_blocks_comes_near_the_exact_solution(tmp_path, monkeypatch, width):
-    examples, x, y = blobs(tmp_path, (width,), np.arange(1500) % 3, spread=width**0.3)
-    train = examples.of(np.arange(999))
-    exact = fit(learner("probe"), train)(x[999:])
-    monkeypatch.setattr("earmark.models.ridge.EXACT_ROWS", 300)
-    monkeypatch.setattr("earmark.models.ridge.BLOCK_ROWS", 100)
-    blocked = fit(learner("probe"), train)(x[999:])
-    assert 0.9 < np.corrcoef(exact.flat, blocked.flat)[0, 1] < 1
-    accuracies = [np.mean(scores.argmax(axis=1) == y[999:]) for scores in (exact, blocked)]
-    assert accuracies[1] > accuracies[0] - 0.04  # Pure noise is the hardest case for blocks.
+@pytest.mark.parametrize(("rows", "width"), [(150, 900), (900, 150), (700, 900), (900, 700)])
+def test_ridge_reaches_scikit_learns_solution_at_any_size(tmp_path, monkeypatch, rows, width):
+    """Each of the two Gram matrices, and conjugate gradients on wide and on narrow rows."""
+    monkeypatch.setattr("earmark.models.least_squares.MAX_DIRECT", 200)
+    monkeypatch.setattr("earmark.models.least_squares.PRECONDITIONER_ROWS", 100)
+    examples, x, y = blobs(tmp_path, (width,), np.arange(rows + 300) % 3, spread=width**0.3)
+    z = StandardScaler().fit(x[:rows]).transform(x) / np.sqrt(width)
+    expected = ReferenceRidge(0.1).fit(z[:rows], np.eye(3)[y[:rows]]).predict(z[rows:])
+    scores = fit(learner("probe"), examples.of(np.arange(rows)))(x[rows:])
+    assert scores == pytest.approx(expected, abs=5e-3)
+
+
+def test_a_solver_that_has_not_converged_says_so(tmp_path, monkeypatch):
+    for name, value in ("MAX_DIRECT", 20), ("PRECONDITIONER_ROWS", 10), ("MAX_ITERATIONS", 2):
+        monkeypatch.setattr(f"earmark.models.least_squares.{name}", value)
+    with pytest.raises(EarmarkError, match="did not converge"):
+        fit(learner("probe"), blobs(tmp_path, (100,))[0])
 
 
 @pytest.mark.parametrize("classes", [2, 6])
@@ -73,37 +89,50 @@ def test_the_stored_svm_predicts_as_scikit_learns_does(tmp_path, classes):
     assert list(fit(learner("svm"), examples)(new).argmax(axis=1)) == list(expected)
 
 
-@pytest.mark.parametrize("exact_rows", [100, 1000])
+def test_the_svms_probabilities_can_be_believed(tmp_path):
+    examples, x, y = blobs(tmp_path, (30,), np.arange(4000) % 30, spread=2.5)
+    scores = fit(learner("svm"), examples.of(np.arange(1000)))(x[1000:])
+    chances = softmax(scores, fit_temperature(scores[:1000], y[1000:2000]))[1000:]
+    confidence, right = chances.max(axis=1), chances.argmax(axis=1) == y[2000:]
+    for third in np.array_split(np.argsort(confidence), 3):
+        assert confidence[third].mean() == pytest.approx(right[third].mean(), abs=0.06)
+    assert 0.3 < right.mean() < 0.8
+
+
+def test_an_svm_of_several_labels_is_scikit_learns_for_each(tmp_path):
+    examples, x, y = blobs(tmp_path, (6,), TAGS, spread=2)
+    machines = [make_pipeline(StandardScaler(), SVC()).fit(x, own) for own in y.T]
+    expected = np.column_stack([machine.decision_function(x) for machine in machines])
+    assert fit(learner("svm"), examples)(x) == pytest.approx(expected, abs=2e-3)
+
+
+@pytest.mark.parametrize("recipe", ["probe", "svm"])
+def test_a_class_may_be_absent_from_training(tmp_path, recipe):
+    examples, x, y = blobs(tmp_path, (30,))
+    scores = fit(learner(recipe, balance=True), examples.of(np.flatnonzero(y != 1)))(x[y != 1])
+    assert list(scores.argmax(axis=1)) == list(y[y != 1])
+
+
+@pytest.mark.parametrize("most", [100, 1000])
 @pytest.mark.parametrize("width", [10, 1000])
-def test_a_rare_class_is_predicted(tmp_path, monkeypatch, width, exact_rows):
-    monkeypatch.setattr("earmark.models.ridge.EXACT_ROWS", exact_rows)
-    monkeypatch.setattr("earmark.models.ridge.BLOCK_ROWS", 100)
-    targets = np.array([0] * 380 + [1] * 108)
+def test_a_rare_class_is_predicted_and_so_is_the_common_one(tmp_path, monkeypatch, width, most):
+    for name in "least_squares.MAX_DIRECT", "ridge.LEVELLED_ROWS":
+        monkeypatch.setattr(f"earmark.models.{name}", most)
+    targets = np.array([0] * 380 + [1] * 108 + [0] * 100)
     examples, x, _ = blobs(tmp_path, (width,), targets, spread=width**0.25)
-    scorer = fit(learner("probe"), examples.of(np.arange(388)))
-    assert (scorer(x[388:]).argmax(axis=1) == 1).mean() > 0.5
+    named = fit(learner("probe"), examples.of(np.arange(388)))(x[388:]).argmax(axis=1)
+    assert (named[:100] == 1).mean() > 0.5
+    assert (named[100:] == 0).mean() > 0.5
 
 
-def test_ridge_in_blocks_takes_classes_of_one_and_two_clips(tmp_path, monkeypatch):
-    monkeypatch.setattr("earmark.models.ridge.EXACT_ROWS", 100)
-    monkeypatch.setattr("earmark.models.ridge.BLOCK_ROWS", 50)
+def test_ridge_takes_classes_of_one_and_two_clips(tmp_path, monkeypatch):
+    for name in "least_squares.MAX_DIRECT", "ridge.LEVELLED_ROWS":
+        monkeypatch.setattr(f"earmark.models.{name}", 100)
     targets = np.repeat(range(5), [300, 100, 2, 1, 1])
     examples, x, y = blobs(tmp_path, (200,), targets)
     scores = fit(learner("probe"), examples)(x)
     assert np.isfinite(scores).all()
     assert list(scores.argmax(axis=1)[:402]) == list(y[:402])
-
-
-def test_the_temperature_is_recovered():
-    rng = np.random.default_rng(0)
-    scores = rng.normal(0, 5, (5000, 4))
-    targets = (scores / 2.5 + rng.gumbel(size=scores.shape)).argmax(axis=1)
-    assert fit_temperature(scores, targets) == pytest.approx(2.5, rel=0.05)
-
-
-def test_a_few_right_answers_do_not_give_certainty():
-    scores = np.eye(2)[[0, 1, 0, 1]]
-    assert probabilities(scores, fit_temperature(scores, scores.argmax(axis=1))).max() < 0.95
 
 
 def test_study_as_network_has_its_published_size():
@@ -114,7 +143,14 @@ def test_study_as_network_has_its_published_size():
 def test_each_network_learns(tmp_path, recipe):
     examples, _, y = blobs(tmp_path, (32, 16))
     result = run_fold(learner(recipe, epochs=8, batch_size=8, patience=8), examples, FOLD, 0)
-    assert (result.test_scores.argmax(axis=1) == y[FOLD.test]).mean() > 0.8
+    assert (result.scores["test"].argmax(axis=1) == y[FOLD.test]).mean() > 0.8
+
+
+@pytest.mark.parametrize("recipe", ["mlp_frames", "resnet"])
+def test_a_network_learns_several_labels(tmp_path, recipe):
+    examples, _, y = blobs(tmp_path, (32, 16), TAGS)
+    result = run_fold(learner(recipe, epochs=12, batch_size=8), examples, FOLD, 0)
+    assert ((result.scores["test"] > 0) == y[FOLD.test]).mean() > 0.85
 
 
 def test_early_stopping_keeps_the_best_weights(tmp_path):
@@ -123,7 +159,7 @@ def test_early_stopping_keeps_the_best_weights(tmp_path):
     result = run_fold(eager, examples, FOLD, 0)
     losses = [epoch["validation_loss"] for epoch in result.history]
     assert len(losses) == np.argmin(losses) + 3 < 30
-    right = probabilities(result.validation_scores, 1)[np.arange(30), y[FOLD.validation]]
+    right = softmax(result.scores["validation"])[np.arange(30), y[FOLD.validation]]
     assert -np.log(right).mean() == pytest.approx(min(losses), abs=1e-5)
 
 
@@ -140,21 +176,23 @@ def test_a_network_that_cannot_take_the_features_says_so():
     ],
 )
 def test_the_test_folds_labels_change_none_of_its_scores(tmp_path, learner):
-    examples, _, y = blobs(tmp_path, (30,), spread=4)
+    examples, x, y = blobs(tmp_path, (30,), spread=4)
     folds = [FOLD, Fold("2", FOLD.test, FOLD.validation, FOLD.train)]
     changed = np.where(np.arange(120) >= 90, (y + 1) % 3, y)
     before = cross_validate(learner, examples, folds, 0).folds
-    after = cross_validate(learner, Examples.load(tmp_path, changed), folds, 0).folds
-    assert np.array_equal(before[0].test_scores, after[0].test_scores)
-    assert before[0].temperature == after[0].temperature
-    assert not np.array_equal(before[1].test_scores, after[1].test_scores)
+    after = cross_validate(
+        learner, stored(tmp_path, x, np.eye(3, dtype=bool)[changed]), folds, 0
+    ).folds
+    assert np.array_equal(before[0].scores["test"], after[0].scores["test"])
+    assert np.array_equal(before[0].scores["validation"], after[0].scores["validation"])
+    assert not np.array_equal(before[1].scores["test"], after[1].scores["test"])
 
 
 def test_a_grid_over_epochs_scores_each_as_its_own_run_would(tmp_path):
     examples, _, y = blobs(tmp_path, (30,), spread=3)
     grid = learner("mlp_stats", {"method": "grid", "train": {"epochs": [1, 12]}})
     alone = [run_fold(learner("mlp_stats", epochs=n), examples, FOLD, 0) for n in (1, 12)]
-    expected = [(r.validation_scores.argmax(axis=1) == y[FOLD.validation]).mean() for r in alone]
+    expected = [(r.scores["validation"].argmax(axis=1) == y[FOLD.validation]).mean() for r in alone]
     assert [trial.validation_accuracy for trial in search(grid, examples, [FOLD], 0)] == expected
     assert expected[0] < expected[1]
 

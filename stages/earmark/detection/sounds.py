@@ -12,6 +12,7 @@ from earmark.audio.levels import ABOVE_FLOOR_DB, FRAME_S, SILENT_DB, band_levels
 BLOCK = 10  # The floor is the quietest block's median level, in each band,
 FLOOR_BLOCKS = 120  # over the last minute.
 WARM_UP_BLOCKS = 60  # The longest wait, at the start, for a quiet moment.
+UNBROKEN_BLOCKS = 20
 PAUSE = 4
 PIECE = 40  # A longer sound is heard in pieces, each with what came before it.
 MARGIN = 2
@@ -71,7 +72,7 @@ def _frames(blocks: Iterable[np.ndarray], size: int) -> Iterator[tuple[np.ndarra
     settled = False
 
     def judged() -> Iterator[tuple[np.ndarray, bool]]:
-        floor = np.min(medians, axis=0)
+        floor = _floor(np.array(medians))
         for wave, levels in waiting:
             loud = (levels - floor).max(axis=1) >= ABOVE_FLOOR_DB
             yield from zip(
@@ -88,6 +89,13 @@ def _frames(blocks: Iterable[np.ndarray], size: int) -> Iterator[tuple[np.ndarra
             yield from judged()
     if waiting:
         yield from judged()
+
+
+def _floor(medians: np.ndarray) -> np.ndarray:
+    """Digital silence is the floor between brief sounds, but only a dropout in unbroken sound."""
+    silent = (medians <= SILENT_DB).all(axis=1)
+    unbroken = np.diff([-1, *np.flatnonzero(silent), len(silent)]).max() - 1
+    return (medians[~silent] if unbroken > UNBROKEN_BLOCKS else medians).min(axis=0)
 
 
 def _shows_floor(medians: deque[np.ndarray], heard: list[tuple[np.ndarray, np.ndarray]]) -> bool:
