@@ -25,7 +25,9 @@ stages:
         - stages/workspace.py
         - stages/earmark/core
         - stages/earmark/audio
-        - stages/earmark/corpus
+        - stages/earmark/corpus/files.py
+        - stages/earmark/corpus/hashing.py
+        - stages/earmark/corpus/split_names.py
         - stages/earmark/annotations
       outs:
         - data/raw/${key}
@@ -60,7 +62,6 @@ stages:
         - stages/workspace.py
         - stages/earmark/core
         - stages/earmark/corpus/split_names.py
-        - stages/earmark/corpus/wording.py
         - stages/earmark/annotations/study.py
         - stages/earmark/splits
       outs:
@@ -100,8 +101,11 @@ stages:
         - stages/train.py
         - stages/workspace.py
         - stages/earmark/core
+        - stages/earmark/corpus/split_names.py
+        - stages/earmark/annotations/labels.py
         - stages/earmark/annotations/study.py
         - stages/earmark/annotations/targets.py
+        - stages/earmark/splits
         - stages/earmark/models
       outs:
         - data/runs/${item.study}/${item.recipe}/fit
@@ -132,9 +136,12 @@ stages:
         - stages/evaluate.py
         - stages/workspace.py
         - stages/earmark/core
-        - stages/earmark/audio/levels.py
+        - stages/earmark/audio
+        - stages/earmark/corpus/split_names.py
+        - stages/earmark/annotations/labels.py
         - stages/earmark/annotations/study.py
         - stages/earmark/annotations/targets.py
+        - stages/earmark/splits
         - stages/earmark/models
         - stages/earmark/detection
         - stages/earmark/evaluation
@@ -179,9 +186,15 @@ stages:
         - stages/workspace.py
         - stages/earmark/core
         - stages/earmark/audio
-        - stages/earmark/corpus
-        - stages/earmark/annotations
+        - stages/earmark/corpus/public/sources.py
+        - stages/earmark/corpus/split_names.py
+        - stages/earmark/corpus/wording.py
+        - stages/earmark/annotations/labels.py
+        - stages/earmark/annotations/notes.py
+        - stages/earmark/annotations/study.py
         - stages/earmark/splits
+        - stages/earmark/models
+        - stages/earmark/detection
         - stages/earmark/evaluation
         - stages/earmark/report
       outs:

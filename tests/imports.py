@@ -7,7 +7,9 @@ STAGES = Path(__file__).parents[1] / "stages"
 
 
 def has_code(path):
-    """A package's docstring alone can change no result."""
+    """Messages, the list of documented calls, and a package's docstring can change no result."""
+    if path.parent == STAGES / "earmark" and path.name in ("errors.py", "__init__.py"):
+        return False
     return path.name != "__init__.py" or len(ast.parse(path.read_text()).body) > 1
 
 

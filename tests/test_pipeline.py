@@ -43,7 +43,7 @@ def test_editing_the_detector_the_report_or_the_command_retrains_nothing():
 def test_imports_point_up_the_list_of_packages():
     for file in LIBRARY.rglob("*.py"):
         if room(file) in ROOMS:
-            above = {*ROOMS[: ROOMS.index(room(file)) + 1], "errors.py", "__init__.py"}
+            above = {*ROOMS[: ROOMS.index(room(file)) + 1]}
             assert set(map(room, imported_files(file))) <= above, file
 
 

@@ -56,6 +56,18 @@ def _detect(a: argparse.Namespace) -> None:
     )
 
 
+def _search(a: argparse.Namespace) -> None:
+    from earmark.review.search import print_matches, search
+
+    print_matches(search(a.audio, a.like, top=a.top, window_s=a.window))
+
+
+def _review(a: argparse.Namespace) -> None:
+    from earmark.review.server import serve
+
+    serve(a.project, a.audio, a.port, browser=not a.no_browser)
+
+
 def _export(a: argparse.Namespace) -> None:
     from earmark.export import export
     from earmark.inference.classifier import Classifier
@@ -81,7 +93,7 @@ def _parser() -> argparse.ArgumentParser:
     def command(action: object, name: str, summary: str) -> argparse.ArgumentParser:
         sub = actions.add_parser(name, help=summary, description=summary)
         sub.set_defaults(action=action)
-        if name != "train":
+        if name not in ("train", "search", "review"):
             sub.add_argument(
                 "model", type=Path, metavar="MODEL", help="a model folder or a project"
             )
@@ -118,6 +130,18 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--gap", type=float, metavar="SECONDS", help="join sounds this close (default: the model's)"
     )
+
+    add = command(_search, "search", "find the moments most like a few examples").add_argument
+    add("audio", type=Path, metavar="AUDIO", help="a folder or a recording; it needs no labels")
+    add("--like", type=Path, nargs="+", required=True, metavar="CLIP", help="examples of the sound")
+    add("--top", type=_count, default=20, metavar="N", help="how many to give (default: 20)")
+    add("--window", type=float, metavar="SECONDS", help="a moment's length (default: by the audio)")
+
+    add = command(_review, "review", "listen, label and retrain, in the browser").add_argument
+    add("project", type=Path, metavar="PROJECT", help="a project, or with --audio a new folder")
+    add("--audio", type=Path, metavar="FOLDER", help="take in unlabelled recordings")
+    add("--port", type=int, default=0, metavar="N", help="on this machine (default: any free one)")
+    add("--no-browser", action="store_true", help="only print the page's link")
 
     add = command(_export, "export", "write a model as one ONNX or LiteRT file").add_argument
     add("out", type=Path, metavar="OUT.onnx|OUT.tflite")

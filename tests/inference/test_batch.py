@@ -129,7 +129,7 @@ def test_the_summary_cannot_take_the_place_of_a_table(detect):
 
 def test_damage_is_told_once_in_each_run_and_moves_no_event(detect, tmp_path, capsys):
     content = (night := tmp_path / "nights/site/c.flac").read_bytes()
-    night.write_bytes(content[:100_000] + bytes(100_000) + content[200_000:])
+    night.write_bytes(content[:40_000] + bytes(160_000) + content[200_000:])
     for _ in range(2):
         detect("--out=out", "--plot=out")
         assert capsys.readouterr().err.count("c.flac: the sound from") == 1

@@ -182,5 +182,6 @@ def _targets(
     clip, named = listing["clip"].to_numpy(), column >= 0
     present[clip[named], column[named]] = listing["present"][named]
     known[clip[named], column[named]] = True
-    known[clip[~listing["partial"] | (listing["label"] == "") | (task == "clips")]] = True
+    # A listener who says what a span holds names all of it. "Not this" speaks of one class.
+    known[clip[~listing["partial"] | listing["present"] | (listing["label"] == "")]] = True
     return present, known

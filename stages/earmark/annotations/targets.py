@@ -1,9 +1,11 @@
 """From timed annotations to a matrix of spans by classes."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import pandas as pd
+
+if TYPE_CHECKING:  # Prediction imports this file, and cannot wait for pandas.
+    import pandas as pd
 
 SLIVER = 0.25  # A window holds an event if they share this much of the shorter one's length.
 PAUSE_STEPS = 2
@@ -17,9 +19,9 @@ class Events(NamedTuple):
     column: np.ndarray  # Each one's class, as a position in the labels.
 
 
-def events_by_clip(events: pd.DataFrame, labels: list[str], clips: int) -> list[Events]:
+def events_by_clip(events: "pd.DataFrame", labels: list[str], clips: int) -> list[Events]:
     events = events.sort_values(["clip", "start_s"], kind="stable")
-    columns = pd.Index(labels).get_indexer(pd.Index(events["label"]))
+    columns = events["label"].map({label: i for i, label in enumerate(labels)}).to_numpy(int)
     cuts = np.searchsorted(events["clip"], np.arange(1, clips))
     parts = (events["start_s"].to_numpy(), events["end_s"].to_numpy(), columns)
     return list(map(Events, *(np.split(part, cuts) for part in parts)))

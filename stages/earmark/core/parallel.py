@@ -26,7 +26,7 @@ def spread(
 ) -> Iterator[Result]:
     """Map in order, with progress, on the cluster if `EARMARK_SCHEDULER` names one."""
     if address := on_cluster():
-        results = cluster_map(address, _one_thread(work), items)
+        results = cluster_map(address, on_one_thread(work), items)
     else:
         results = each(work, items, processes=processes)
     return progress(results, title, len(items))
@@ -39,7 +39,7 @@ def each(
 
     Every job gets one thread, so that results are the same whatever the number of cores.
     """
-    backend, job = ("loky", _one_thread(work)) if processes else ("threading", work)
+    backend, job = ("loky", on_one_thread(work)) if processes else ("threading", work)
     with threadpool_limits(1):
         run = joblib.Parallel(n_jobs=-1, backend=backend, batch_size=1, return_as="generator")
         yield from run(joblib.delayed(job)(item) for item in items)
@@ -74,7 +74,7 @@ def progress(items: Iterable[Item], title: str, total: int | None = None) -> Ite
     )
 
 
-def _one_thread(work: Callable[[Item], Result]) -> Callable[[Item], Result]:
+def on_one_thread(work: Callable[[Item], Result]) -> Callable[[Item], Result]:
     def job(item: Item) -> Result:
         with threadpool_limits(1):
             return work(item)

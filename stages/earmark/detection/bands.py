@@ -7,7 +7,7 @@ import numpy as np
 from earmark.audio import spectra
 from earmark.detection.events import Event
 
-FRAME = 256
+FRAME = 512
 WINDOWS_KEPT = 30
 ENERGY_LEFT_OUT = 0.025  # At each end of the band.
 

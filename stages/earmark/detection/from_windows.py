@@ -26,11 +26,15 @@ class Track:
     start_s: np.ndarray
     probabilities: np.ndarray  # (windows, classes)
     levels: np.ndarray  # (windows, frames, bands), from `band_levels`.
+    damaged: np.ndarray | None = None  # Which windows touch a hole, whose silence is no floor.
 
     def loud(self, window: int) -> np.ndarray:
         """Which of a window's frames stand above the noise floor."""
         reach = round(FLOOR_SPAN_S / self.window_s)
-        around = self.levels[max(window - reach, 0) : window + reach + 1]
+        near = slice(max(window - reach, 0), window + reach + 1)
+        around = self.levels[near]
+        if self.damaged is not None and not self.damaged[near].all():
+            around = around[~self.damaged[near]]
         if BACKGROUND in self.labels:
             floor = np.quantile(around, FLOOR_QUANTILE, axis=(0, 1))
         else:  # Nothing else would find a sound that fills most of the span.

@@ -1,7 +1,7 @@
 """Cut a stream where sounds rise out of the noise floor and fall back into it."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +18,8 @@ PIECE = 40  # A longer sound is heard in pieces, each with what came before it.
 MARGIN = 2
 SHORTEST = 10
 
+HasHole = Callable[[float, float], bool]  # Whether a span, in seconds, touches damage.
+
 
 @dataclass(frozen=True)
 class Sound:
@@ -28,7 +30,11 @@ class Sound:
 
 
 def cut_sounds(
-    blocks: Iterable[np.ndarray], rate: int, window_s: float, frame_s: float = FRAME_S
+    blocks: Iterable[np.ndarray],
+    rate: int,
+    window_s: float,
+    frame_s: float = FRAME_S,
+    has_hole: HasHole = lambda start_s, end_s: False,
 ) -> Iterator[Sound]:
     """Back-to-back pieces that cover the stream, each either loud or quiet."""
     size, window = round(frame_s * rate), round(window_s / frame_s)
@@ -47,7 +53,7 @@ def cut_sounds(
             yield Sound(done * size / rate, min(end * size, samples) / rate, wave, loud)
             done = end
 
-    for frame, is_loud in _frames(blocks, size):
+    for frame, is_loud in _frames(blocks, size, lambda a, b: has_hole(a / rate, b / rate)):
         recent.append(frame)
         now, samples = now + 1, samples + len(frame)
         if is_loud and not loud:
@@ -62,7 +68,9 @@ def cut_sounds(
     yield from cut(last_loud if loud else now)
 
 
-def _frames(blocks: Iterable[np.ndarray], size: int) -> Iterator[tuple[np.ndarray, bool]]:
+def _frames(
+    blocks: Iterable[np.ndarray], size: int, damaged: Callable[[int, int], bool]
+) -> Iterator[tuple[np.ndarray, bool]]:
     """Each frame's samples, and whether it stands above the floor.
 
     A stream may open on a sound, so its first frames wait until a quiet moment shows the floor.
@@ -72,7 +80,7 @@ def _frames(blocks: Iterable[np.ndarray], size: int) -> Iterator[tuple[np.ndarra
     settled = False
 
     def judged() -> Iterator[tuple[np.ndarray, bool]]:
-        floor = _floor(np.array(medians))
+        floor = _floor(np.array(medians)) if medians else SILENT_DB
         for wave, levels in waiting:
             loud = (levels - floor).max(axis=1) >= ABOVE_FLOOR_DB
             yield from zip(
@@ -80,10 +88,12 @@ def _frames(blocks: Iterable[np.ndarray], size: int) -> Iterator[tuple[np.ndarra
             )
         waiting.clear()
 
-    for wave in _even(blocks, BLOCK * size):
+    for number, wave in enumerate(_even(blocks, BLOCK * size)):
         levels = band_levels(wave, size * round(1 / FRAME_S), BLOCK * FRAME_S)
         waiting.append((wave, levels))
-        medians.append(np.maximum(np.median(levels, axis=0), SILENT_DB))
+        start = number * BLOCK * size
+        if not damaged(start, start + len(wave)):  # The silence put in a hole is not the floor.
+            medians.append(np.maximum(np.median(levels, axis=0), SILENT_DB))
         settled = settled or len(medians) >= WARM_UP_BLOCKS or _shows_floor(medians, waiting)
         if settled:
             yield from judged()
@@ -94,19 +104,18 @@ def _frames(blocks: Iterable[np.ndarray], size: int) -> Iterator[tuple[np.ndarra
 def _floor(medians: np.ndarray) -> np.ndarray:
     """Digital silence is the floor between brief sounds, but only a dropout in unbroken sound."""
     silent = (medians <= SILENT_DB).all(axis=1)
-    unbroken = np.diff([-1, *np.flatnonzero(silent), len(silent)]).max() - 1
+    unbroken = np.diff(np.flatnonzero(np.r_[True, silent, True])).max() - 1
     return (medians[~silent] if unbroken > UNBROKEN_BLOCKS else medians).min(axis=0)
 
 
 def _shows_floor(medians: deque[np.ndarray], heard: list[tuple[np.ndarray, np.ndarray]]) -> bool:
-    """Whether something louder has been heard, and the level has stopped falling since."""
+    """Whether something louder has been heard, and then a second of steady quiet."""
     if len(medians) < 4:
         return False
     floor, earlier = np.min(medians, axis=0), np.min(list(medians)[:-2], axis=0)
-    peak = np.max([levels.max(axis=0) for _, levels in heard], axis=0)
-    band = np.argmax(peak - floor)
-    steady = earlier[band] - floor[band] <= 2 and medians[-1][band] - floor[band] < ABOVE_FLOOR_DB
-    return bool(steady and peak[band] - floor[band] >= ABOVE_FLOOR_DB)
+    above = np.array([levels.max(axis=0) for _, levels in heard]) - floor
+    loud, band = above.max(axis=1) >= ABOVE_FLOOR_DB, above.max(axis=0).argmax()
+    return bool(loud.any() and not loud[-2:].any() and earlier[band] - floor[band] <= 2)
 
 
 def _even(blocks: Iterable[np.ndarray], size: int) -> Iterator[np.ndarray]:

@@ -5,17 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from earmark.audio.decode import Recording
 from earmark.audio.levels import FRAME_S, band_levels
 from earmark.audio.sources import Audio, is_live
 from earmark.audio.windows import tile
-from earmark.core.parallel import each, progress
+from earmark.core.parallel import each, on_one_thread, progress
 from earmark.detection import from_frames, from_loudness, from_windows
 from earmark.detection.bands import BandMeter
 from earmark.detection.events import Event
-from earmark.detection.sounds import Sound, cut_sounds
+from earmark.detection.sounds import HasHole, Sound, cut_sounds
 from earmark.encoders.store import describe_tile
 from earmark.errors import EarmarkError
-from earmark.inference.classifier import Classifier, is_sound
+from earmark.inference.classifier import Classifier, is_sound, opened
 from earmark.models.card import FromFrames, FromLoudness, FromWindows
 from earmark.models.frames import score_frames
 
@@ -51,16 +52,22 @@ def listen(
         raise EarmarkError(
             "the threshold should be from 0 to 1, and the gap should not be negative"
         )
+    audio = opened(audio)
+    has_hole: HasHole = audio.has_hole if isinstance(audio, Recording) else lambda *_: False
     blocks = model.stream(audio, sample_rate)
-    mapper: Mapper = map if is_live(audio) else _on_every_core
+    mapper: Mapper = _as_it_comes if is_live(audio) else _on_every_core
     settings = model.card.detection
     if isinstance(settings, FromWindows):
-        events = _by_windows(model, blocks, mapper, settings, threshold, gap_s)
+        events = _by_windows(model, blocks, has_hole, mapper, settings, threshold, gap_s)
     elif isinstance(settings, FromLoudness):
-        events = _by_loudness(model, blocks, mapper, settings, threshold, gap_s)
+        events = _by_loudness(model, blocks, has_hole, mapper, settings, threshold, gap_s)
     else:
         events = _by_frames(model, blocks, mapper, settings, threshold, gap_s)
     return (event for event in events if event.label not in model.card.background)
+
+
+def _as_it_comes(work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+    return map(on_one_thread(work), items)
 
 
 def _on_every_core(work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
@@ -103,6 +110,7 @@ def _by_frames(
 def _by_loudness(
     model: Classifier,
     blocks: Iterator[np.ndarray],
+    has_hole: HasHole,
     mapper: Mapper,
     settings: FromLoudness,
     threshold: float | None,
@@ -115,7 +123,7 @@ def _by_loudness(
         return sound, model.scores(sound.wave) if is_sound(sound.wave) else None
 
     def named() -> Iterator[from_loudness.Named]:
-        sounds = cut_sounds(blocks, rate, model.card.window_s, FRAME_S * pace)
+        sounds = cut_sounds(blocks, rate, model.card.window_s, FRAME_S * pace, has_hole)
         for sound, scores in mapper(score, sounds):
             meter.hear(sound.wave, sound.end_s - len(sound.wave) / rate)
             yield sound, scores
@@ -128,6 +136,7 @@ def _by_loudness(
 def _by_windows(
     model: Classifier,
     blocks: Iterator[np.ndarray],
+    has_hole: HasHole,
     mapper: Mapper,
     settings: FromWindows,
     threshold: float | None,
@@ -142,9 +151,10 @@ def _by_windows(
         return start / rate, model.judge(window)[0], levels, (start + len(window)) / rate
 
     heard = mapper(score, tile(blocks, round(window_s * rate)))
-    *columns, ends_s = map(np.array, zip(*heard, strict=True))
+    starts_s, chances, levels, ends_s = map(np.array, zip(*heard, strict=True))
+    damaged = np.array(list(map(has_hole, starts_s, ends_s)))
     for start, end, label, probability in from_windows.find_events(
-        from_windows.Track(model.labels, window_s, *columns),
+        from_windows.Track(model.labels, window_s, starts_s, chances, levels, damaged),
         settings.gap_s if gap_s is None else gap_s,
         settings.threshold if threshold is None else threshold,
         settings.background_weight,

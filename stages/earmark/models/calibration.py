@@ -30,9 +30,7 @@ class Softmax(Record):
         # A new right answer is as likely to fall in any gap between these. With too few to mark
         # off so small a share, the bound is carried on below the lowest, as for exponential tails.
         rank = RIGHT_ANSWERS_LOST * (len(tops) + 1)
-        lowest = (
-            tops[int(rank) - 1] if rank >= 1 else tops[0] + np.log(rank) * _spread(tops, scores)
-        )
+        lowest = tops[int(rank) - 1] if rank >= 1 else tops[0] + np.log(rank) * _tail(tops, scores)
         return cls(
             temperature=fit_temperature(scores, targets),
             unknown_below=float(lowest),
@@ -65,8 +63,9 @@ class Sigmoids(Record):
         z = (scores - centre) / scale
         top = np.broadcast_to(z.max(axis=1, keepdims=True), z.shape)
         x = np.stack([z, top, np.ones_like(z)], axis=-1)
-        weights = fit_logistic(x[known], present[known], prior=np.array([1.0, 0, 0]))
-        offsets = _class_offsets(x @ weights, present, known)
+        prior, column = np.array([1.0, 0, 0]), np.nonzero(known)[1]
+        fitted = fit_logistic(x[known], present[known], prior, column=column, classes=z.shape[1])
+        weights, offsets = np.split(fitted, [len(prior)])
         slope, top_slope = weights[:2] / scale
         shared = weights[2] - centre * (slope + top_slope)
         thresholds = _thresholds(sigmoid(x @ weights + offsets), present, known)
@@ -126,18 +125,9 @@ def level_classes(scores: np.ndarray, targets: np.ndarray, weights: np.ndarray) 
     return offsets.astype(np.float32)
 
 
-def _spread(tops: np.ndarray, scores: np.ndarray) -> float:
-    return float(tops.std() or scores.std())
-
-
-def _class_offsets(logits: np.ndarray, present: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Newton's method, with a prior that keeps a class of few clips near the others."""
-    precision, offsets = 4, np.zeros(logits.shape[1])
-    for _ in range(10):
-        p = sigmoid(logits + offsets)
-        slope = (known * (present - p)).sum(axis=0) - precision * offsets
-        offsets += (slope / ((known * p * (1 - p)).sum(axis=0) + precision)).clip(-1, 1)
-    return offsets
+def _tail(tops: np.ndarray, scores: np.ndarray) -> float:
+    """The mean distance of the lower half from the median."""
+    return float(2 * (np.median(tops) - tops).clip(0).mean() or scores.std())
 
 
 def _thresholds(chances: np.ndarray, present: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from earmark.errors import EarmarkError
 
 MAX_DIRECT = 5000  # The side of the largest Gram matrix that is factorised.
 PRECONDITIONER_ROWS = 2000
-TOLERANCE = 1e-3  # Of each column's residual, against its first.
+TOLERANCE = 5e-4  # Of each column's residual, against its first.
 MAX_ITERATIONS = 500
 _BLOCK_VALUES = 2**22
 

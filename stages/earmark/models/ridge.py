@@ -73,4 +73,6 @@ class Problem:
         sample = np.sort(order[rank < wanted[target[order]]])
         scores = leave_one_out(self.rows(sample), self.centred[sample], penalty)
         scores = scores / self.root[sample] + self.prior
-        return level_classes(scores, target[sample], self.weight[sample])
+        # A class of one row is never named once that row is left out, so it shows nothing.
+        weight = self.weight[sample] * (np.bincount(target)[target[sample]] > 1)
+        return level_classes(scores, target[sample], weight)

@@ -11,7 +11,7 @@ from earmark.models.base import Fitted, Model, Training, fit_scaler, scaled
 from earmark.models.examples import Examples, Scorer
 
 MAX_ROWS = 30_000  # Its time grows with their square.
-SHARPNESS = 4  # Turns a margin into log-odds: the edge of the margin is then 98% sure.
+SHARPNESS = 1.5  # Turns a margin into log-odds, as Platt scaling typically does.
 
 
 class Svm(Model):
