@@ -10,7 +10,9 @@ _HOMES = {
     "Classifier": "inference.classifier",
     "EarmarkError": "errors",
     "detect": "inference.detect",
+    "evaluate": "inference.evaluate",
     "listen": "inference.detect",
+    "search": "review.search",
     "train": "project.train",
 }
 __all__ = list(_HOMES)

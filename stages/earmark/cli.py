@@ -1,8 +1,10 @@
 """The `earmark` command. Each action imports what it needs, so that `--help` answers at once."""
 
 import argparse
+import json
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from earmark.errors import reported, tell
@@ -68,6 +70,23 @@ def _review(a: argparse.Namespace) -> None:
     serve(a.project, a.audio, a.port, browser=not a.no_browser)
 
 
+def _evaluate(a: argparse.Namespace) -> None:
+    from earmark.inference.evaluate import evaluate
+
+    result = evaluate(
+        a.model,
+        a.audio,
+        labels=a.labels,
+        label_columns=a.label_column or (),
+        group=a.group,
+        report=a.report,
+        skip_unreadable=a.skip_unreadable,
+    )
+    if a.json:
+        tell(result.summary)
+    print(json.dumps(result.metrics, indent=2) if a.json else result)
+
+
 def _export(a: argparse.Namespace) -> None:
     from earmark.export import export
     from earmark.inference.classifier import Classifier
@@ -101,20 +120,23 @@ def _parser() -> argparse.ArgumentParser:
             sub.add_argument("paths", type=Path, nargs="+", metavar="FILE_OR_FOLDER")
         return sub
 
-    add = command(_train, "train", "train on a folder, and report how well it went").add_argument
-    add("audio", type=Path, metavar="AUDIO", help="class folders, or labelled recordings")
+    def labelled(action: object, name: str, summary: str) -> Callable[..., object]:
+        add = command(action, name, summary).add_argument
+        add("audio", type=Path, metavar="AUDIO", help="class folders, or labelled recordings")
+        add("--labels", type=Path, metavar="TABLE", help="a table with file and label columns")
+        add("--label-column", action="append", metavar="NAME", help="its label column; may repeat")
+        add("--group", metavar="REGEX", help="its first bracket picks the source from a name")
+        add("--skip-unreadable", action="store_true", help="leave out bad files rather than stop")
+        return add
+
+    add = labelled(_train, "train", "train on a folder, and report how well it went")
     add("--out", type=Path, required=True, metavar="PROJECT", help="a new folder, or its project")
-    add("--labels", type=Path, metavar="TABLE", help="a table with file and label columns")
-    add(
-        "--label-column",
-        action="append",
-        metavar="NAME",
-        help="its label column; may be repeated",
-    )
-    add("--group", metavar="REGEX", help="its first bracket picks the source from a file's name")
     add("--recipe", action="append", metavar="NAME", help="may be repeated (default: ensemble)")
     add("--encoder", type=Path, metavar="FILE", help="an ONNX or TFLite model to listen with too")
-    add("--skip-unreadable", action="store_true", help="leave out bad files rather than stop")
+
+    add = labelled(_evaluate, "evaluate", "score a model on new labelled audio")
+    add("--json", action="store_true", help="print the metrics alone; the summary goes to stderr")
+    add("--report", type=Path, metavar="FOLDER", help="where the report goes (default: the cache)")
 
     add = command(_predict, "predict", "name the sound in each clip, as CSV").add_argument
     add("--top", type=_count, metavar="N", help="give the N likeliest labels")

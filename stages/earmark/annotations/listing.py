@@ -2,12 +2,12 @@
 
 from math import nan
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import pandas as pd
-
-from earmark.core.tables import read_table
 from earmark.errors import EarmarkError
+
+if TYPE_CHECKING:  # Prediction writes its tables through this package, and cannot wait for pandas.
+    import pandas as pd
 
 MAX_RECORDINGS = 200_000
 MAX_ANNOTATIONS = 2_000_000
@@ -41,16 +41,20 @@ class Entry(NamedTuple):
 _TYPES = {name: kind for name, kind in Entry.__annotations__.items() if kind in (float, bool)}
 
 
-def as_table(entries: list[Entry]) -> pd.DataFrame:
+def as_table(entries: list[Entry]) -> "pd.DataFrame":
     """The listing: a row for each entry, by recording and then by time."""
+    import pandas as pd
+
     table = pd.DataFrame(entries, columns=list(Entry._fields))
     table = table.astype(dict.fromkeys(Entry._fields, str) | _TYPES)
     check_size(table["name"].nunique(), len(table))
     return table.sort_values(["name", "start_s", "end_s", "label"], ignore_index=True)
 
 
-def read_listing(path: Path) -> pd.DataFrame:
+def read_listing(path: Path) -> "pd.DataFrame":
     """Read a saved listing back, with the types of `Entry`."""
+    from earmark.core.tables import read_table
+
     return read_table(path, **_TYPES)
 
 
