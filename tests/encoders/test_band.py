@@ -42,6 +42,7 @@ def calls(pitches, rate, seconds=2):
         ([36_000, 45_000, 58_000], 500_000, 256_000, 500_000, 5 / 16, "16 times slower"),
         ([300, 500, 900, 40_000], 192_000, 192_000, 192_000, 5 / 12, "12 times slower"),
         ([60, 90, 150], 4_000, 4_000, 4_000, 2, "4 times faster"),
+        ([60, 90, 150], 1_000, 4_000, 2_000, 2, "up to 0.5 kHz"),
     ],
 )
 def test_the_speed_follows_the_sounds(tmp_path, pitches, rate, whisper, dinov2, window_s, said):

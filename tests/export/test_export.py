@@ -3,33 +3,24 @@ import subprocess
 import sys
 
 import numpy as np
-import onnx
 import pandas as pd
 import pytest
 import safetensors.numpy
-from ai_edge_litert.interpreter import Interpreter
 
 from checkpoints import ensemble, write_dinov2
-from earmark.core.runtimes import import_onnxruntime
+from earmark.encoders.kinds import parse_features
+from earmark.encoders.pretrained.graph import Graph, Value
 from earmark.errors import EarmarkError
 from earmark.export import export
+from earmark.export.features import row
 from earmark.inference.classifier import Classifier
+from exported import runner
 from sounds import PITCHES, call, noise, write
 from workbench import ROOT, Workbench
 
 FEW = {"studies.mine.folds": 2}
 MLP = {"kind": "mlp", "width": 16, "depth": 1, "dropout": 0}
 TRAINING = {"balance": True, "epochs": 8, "batch_size": 8, "learning_rate": 0.003}
-
-
-def runner(path):
-    if path.suffix == ".tflite":
-        run = Interpreter(str(path)).get_signature_runner()
-        return lambda wave: run(waveform=wave)
-    onnx.checker.check_model(path)
-    session = import_onnxruntime().InferenceSession(path)
-    names = [port.name for port in session.get_outputs()]
-    return lambda wave: dict(zip(names, session.run(None, {"waveform": wave}), strict=True))
 
 
 def assert_agrees(folder, path, tolerance):
@@ -86,7 +77,7 @@ def test_an_ensemble_exports_what_predict_computes(task, tmp_path, clips, pair):
         assert result["thresholds"] == pytest.approx(model.card.calibration.thresholds)
         assert (model.features.rate, model.features.max_hz) == (22_050, pytest.approx(9922.5))
     if task != "events":
-        assert_agrees(bench.model, tmp_path / "m.tflite", 0.05)
+        assert_agrees(bench.model, tmp_path / "m.tflite", 0.01)
 
 
 def test_a_network_on_whisper_scores_the_pooled_embedding(tmp_path, clips, tiny_probe):
@@ -115,6 +106,23 @@ def test_onnx_needs_neither_tensorflow_nor_the_original_weights(tmp_path, clips,
     command = [sys.executable, "-c", script, "export", bench.model, tmp_path / "again.onnx"]
     subprocess.run(command, cwd=ROOT / "stages", check=True)
     assert (tmp_path / "again.onnx").read_bytes() == (tmp_path / "m.onnx").read_bytes()
+
+
+def test_an_encoder_is_rebuilt_only_from_the_weights_that_training_used(tmp_path, tiny_whisper):
+    """Format 1 has no encoder.onnx, so its graph cannot be copied."""
+    weights = shutil.copytree(tiny_whisper, tmp_path / "weights")
+    values = ensemble(weights, "")["parts"]["whisper"] | {"sample_rate": 16_000, "window_s": 1}
+    features = parse_features(values, "features")
+    stored = {"encoder.tflite": features.assets()["encoder.onnx"]}
+    graph = Graph()
+    row(Value(graph, "window"), features, stored)
+    assert sum(node.op_type == "Attention" for node in graph.nodes) == 2
+
+    arrays = safetensors.numpy.load_file(weights / "model.safetensors")
+    arrays["model.encoder.layers.1.fc1.weight"] *= -1
+    safetensors.numpy.save_file(arrays, weights / "model.safetensors")
+    with pytest.raises(EarmarkError, match="not the weights that the model was trained with"):
+        row(Value(Graph(), "window"), features, stored)
 
 
 @pytest.mark.parametrize(

@@ -115,7 +115,7 @@ def _with_rate(part: Features, study: _Study) -> Features:
     elif isinstance(part, Dinov2):
         # An octave above the speech encoder. Higher up there is little but the marks of codecs.
         chosen = {
-            "sample_rate": part.sample_rate or min(2 * study.speech_rate, study.rate),
+            "sample_rate": part.sample_rate or max(min(2 * study.speech_rate, study.rate), 2_000),
             "slowdown": part.slowdown or study.speech_rate / NORMAL_RATE,
         }
     else:

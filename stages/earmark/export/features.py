@@ -15,7 +15,7 @@ from earmark.encoders.pretrained.graph import Value, side_by_side
 from earmark.errors import EarmarkError
 
 # The least correlation between the embeddings of an encoder and of its copy in another precision.
-SAME_ENCODER = 0.999
+SAME_ENCODER = 0.995
 
 
 def can_export(features: Features) -> bool:

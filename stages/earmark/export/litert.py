@@ -11,7 +11,6 @@ import numpy as np
 from onnx import helper, numpy_helper
 
 from earmark.core.runtimes import import_tensorflow, to_litert
-from earmark.encoders.pretrained.graph import MAX_WEIGHT
 from earmark.export.classifier import NETWORK
 from earmark.inference.classifier import Classifier
 from earmark.models.networks.base import Network
@@ -80,9 +79,23 @@ def _multiply(a: Any, b: Any) -> Any:
     return a @ tf.minimum(b, tf.abs(a[0, 0]) + 1e30)
 
 
-def _multiply_rounded(x: Any, whole: np.ndarray, *zeros: Any) -> Any:
-    """The converter's steps are half of ours after this clipping, so its rounding loses nothing."""
-    return x @ whole.astype(np.float32).clip(-MAX_WEIGHT, MAX_WEIGHT)
+def _round(x: Any) -> tuple[Any, Any, Any]:
+    """Whole numbers from 0 to 255 as floats, their step, and the one that stands for zero."""
+    low, high = tf.minimum(tf.reduce_min(x), 0), tf.maximum(tf.reduce_max(x), 0)
+    step = tf.maximum((high - low) / 255, 1e-30)
+    zero = tf.round(-low / step)
+    return tf.clip_by_value(tf.round(x / step) + zero, 0, 255), step, zero
+
+
+def _multiply_rounded(x: Any, whole: np.ndarray, zero: Any, weights_zero: np.ndarray) -> Any:
+    """A product of whole numbers, with the result that ONNX Runtime gives.
+
+    LiteRT rounds each row of `x` and each column of weights to 8 bits again, in steps that follow
+    their extremes. Three more values, which add nothing to the product, make those steps exactly 1.
+    """
+    extremes = tf.stack([-zero, 255 - zero, 0.0]) + np.zeros((x.shape[0], 1), np.float32)
+    weights = np.vstack([whole, np.tile([[0], [0], [127]], whole.shape[1])])
+    return tf.concat([x - zero, extremes], axis=1) @ weights.astype(np.float32)
 
 
 def _attend(query: Any, key: Any, value: Any, q_num_heads: int, scale: float, **_: Any) -> Any:
@@ -119,8 +132,7 @@ OPERATORS: Operators = {
     "Cast": lambda x, to: tf.cast(x, helper.tensor_dtype_to_np_dtype(to)),
     "Concat": lambda *parts, axis: tf.concat(parts, axis),
     "Div": _divide,
-    # LiteRT rounds the input of an 8-bit product by itself.
-    "DynamicQuantizeLinear": lambda x: (x, np.float32(1), None),
+    "DynamicQuantizeLinear": _round,
     "Gather": tf.gather,
     "GatherElements": lambda x, units, axis: tf.gather(x, units[0], axis=axis),  # Format 2's.
     "Gelu": lambda x, approximate: tf.nn.gelu(x, approximate == b"tanh"),

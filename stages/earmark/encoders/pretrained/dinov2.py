@@ -63,7 +63,7 @@ class Dinov2(Pretrained):
         x = mel.graph.node("Concat", weights("embeddings.cls_token")[0] + positions[0], x, axis=0)
         squares = []
         for layer in range(1, self.layers + 1):
-            block = _block(weights, f"encoder.layer.{layer - 1}")
+            block = _block(weights, f"encoder.layer.{layer - 1}", exact=layer == 1)
             x, units = block(x)
             if layer >= self.first_layer:
                 squares.append(mean_square(units[1 : 1 + down * across], down * across, parts=3))
@@ -72,17 +72,18 @@ class Dinov2(Pretrained):
         return BANDS, [embedding_of(squares)]
 
 
-def _block(weights: Weights, name: str) -> Block:
+def _block(weights: Weights, name: str, *, exact: bool) -> Block:
+    """The first block has to be `exact`: rounding there more than doubles the encoder's error."""
     first, second = (weights(f"{name}.layer_scale{number}.lambda1") for number in (1, 2))
     return Block(
         attention_norm=Norm.read(weights, f"{name}.norm1", EPSILON),
         query=Dense.read(weights, f"{name}.attention.attention.query"),
         key=Dense.read(weights, f"{name}.attention.attention.key"),
         value=Dense.read(weights, f"{name}.attention.attention.value"),
-        merge=Dense.read(weights, f"{name}.attention.output.dense").times(first),
+        merge=Dense.read(weights, f"{name}.attention.output.dense", exact=exact).times(first),
         feed_forward_norm=Norm.read(weights, f"{name}.norm2", EPSILON),
-        widen=Dense.read(weights, f"{name}.mlp.fc1"),
-        narrow=Dense.read(weights, f"{name}.mlp.fc2").times(second),
+        widen=Dense.read(weights, f"{name}.mlp.fc1", exact=exact),
+        narrow=Dense.read(weights, f"{name}.mlp.fc2", exact=exact).times(second),
     )
 
 

@@ -56,10 +56,12 @@ class File(Embedding):
         trial = self.model_copy(update=found | {"window_s": window_s or 1})
         noise = np.random.default_rng(0).normal(0, 0.1, trial.window_samples).astype(np.float32)
         try:
-            width = trial.transform({"": self.path})(noise).size
+            embedding = trial.transform({"": self.path})(noise)
         except Exception as error:
             self._refuse(runner, f"it fails on {trial.window_s:g} s of sound ({error})")
-        if not 2 <= width <= MAX_WIDTH:
+        if not embedding.any():
+            self._refuse(runner, "it gives only zeros or NaN for noise")
+        if not 2 <= (width := embedding.size) <= MAX_WIDTH:
             self._refuse(runner, f"an embedding should have 2 to {MAX_WIDTH:,} values, not {width}")
         return found | {"window_s": window_s}
 

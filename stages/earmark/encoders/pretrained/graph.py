@@ -48,7 +48,7 @@ class Value:
 
 @dataclass
 class Graph:
-    int8: bool = False  # Whether `dense` rounds its weights and its input to 8 bits.
+    int8: bool = False  # Whether dense layers round their weights and input to 8 bits.
     prefix: str = ""  # Keeps names apart from those of an enclosing graph.
     nodes: list[Any] = field(default_factory=list)
     constants: list[Any] = field(default_factory=list)
@@ -68,10 +68,8 @@ class Graph:
         outputs.extend(value.name for value in values)
         return values
 
-    def dense(self, x: Value, weight: np.ndarray, bias: np.ndarray) -> Value:
-        if not self.int8:
-            return x @ weight + bias
-        # ONNX Runtime knows this pattern, and runs it as one kernel.
+    def rounded_dense(self, x: Value, weight: np.ndarray, bias: np.ndarray) -> Value:
+        """`x @ weight + bias` in 8 bits. ONNX Runtime runs this pattern as one kernel."""
         rounded = x.op("DynamicQuantizeLinear")
         step, zero = self.more_outputs(2)
         steps = np.maximum(np.abs(weight).max(axis=0), 1e-12) / MAX_WEIGHT

@@ -16,18 +16,24 @@ Weights = Callable[[str], np.ndarray]  # From a name in a checkpoint to its floa
 class Dense:
     weight: np.ndarray  # As (inputs, outputs).
     bias: np.ndarray
+    exact: bool = False  # Keeps it in float32 in an 8-bit graph.
 
     @classmethod
-    def read(cls, weights: Weights, name: str, *, bias: bool = True) -> "Dense":
+    def read(
+        cls, weights: Weights, name: str, *, bias: bool = True, exact: bool = False
+    ) -> "Dense":
         weight = weights(f"{name}.weight").T  # PyTorch's axes run the other way.
         width = weight.shape[-1]
-        return cls(weight.reshape(-1, width), weights(f"{name}.bias") if bias else np.zeros(width))
+        offset = weights(f"{name}.bias") if bias else np.zeros(width)
+        return cls(weight.reshape(-1, width), offset, exact)
 
     def times(self, gain: np.ndarray) -> "Dense":
-        return Dense(self.weight * gain, self.bias * gain)
+        return Dense(self.weight * gain, self.bias * gain, self.exact)
 
     def __call__(self, x: Value) -> Value:
-        return x.graph.dense(x, self.weight, self.bias)
+        if self.exact or not x.graph.int8:
+            return x @ self.weight + self.bias
+        return x.graph.rounded_dense(x, self.weight, self.bias)
 
 
 @dataclass(frozen=True)

@@ -73,10 +73,10 @@ class Whisper(Pretrained):
             halve_after = max(layers + halve_after, 1)
 
         gelu, frames = mel.graph.gelu, self.window_samples // HOP
-        first, second = (Dense.read(weights, f"{root}.conv{number}") for number in (1, 2))
         # In 8 bits, the log-mel would lose changes of under half a decibel.
-        x = gelu(_with_neighbours(mel, frames, 1) @ first.weight + first.bias)
-        x = gelu(second(_with_neighbours(x, frames, 2)))
+        first = Dense.read(weights, f"{root}.conv1", exact=True)
+        x = gelu(first(_with_neighbours(mel, frames, 1)))
+        x = gelu(Dense.read(weights, f"{root}.conv2")(_with_neighbours(x, frames, 2)))
         frames, slow_frames = (frames + 1) // 2, SLOW_FRAMES
         squares, outputs = _variation(x, frames, slow_frames), [x]
         x += weights(f"{root}.embed_positions.weight")[:frames]
