@@ -20,7 +20,7 @@ from earmark.encoders.base import Features, Frontend
 from earmark.encoders.kinds import parse_features
 from earmark.encoders.pretrained.runners import open_runner
 from harness import PARAMS, scratch, show
-from versus import install_peers, peer
+from peering import install_peers, peer
 
 BIRDNET_RATE, BIRDNET_SAMPLES = 48_000, 144_000
 

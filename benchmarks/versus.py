@@ -1,9 +1,7 @@
 """Earmark beside its peers: the same audio and cores, one run, and an empty feature cache."""
 
 import argparse
-import json
 import os
-import sys
 import time
 from pathlib import Path
 from statistics import median
@@ -15,35 +13,19 @@ import pandas as pd
 from earmark.audio.decode import Recording
 from earmark.core.parallel import each
 from earmark.core.runtimes import import_tensorflow
-from earmark.core.storage import cache_folder
 from earmark.encoders.base import Frontend
 from earmark.encoders.kinds import parse_features
 from harness import PARAMS, clone, esc50_clips, forget_features, scratch, show, timed
+from peering import install_peers, peer
 from replication import ROTATIONS, fold_of, grid, learner_of, table_examples
 
-PEERS = Path(__file__).parent / "peers"
-PYTHON = Path(os.environ.get("EARMARK_TEST_PEERS") or cache_folder("peers") / "bin/python")
 SAMPLE = 400
-
-
-def install_peers() -> None:
-    """Unless EARMARK_TEST_PEERS names a Python that has them."""
-    if "EARMARK_TEST_PEERS" not in os.environ:
-        timed(sys.executable, "-m", "venv", PYTHON.parents[1])
-        timed(PYTHON, "-m", "pip", "install", "-qr", PEERS / "requirements.txt")
 
 
 def settings(recipe: str) -> dict[str, Any]:
     """A recipe's features, with what ESC-50 fills in."""
     values = PARAMS.recipes[recipe].features
     return values | {"sample_rate": 16_000, "window_s": 5} if recipe == "probe" else values
-
-
-def peer(job: str, folder: Path, **request: object) -> tuple[Any, float]:
-    """A peer's answer, and the seconds that its whole process took."""
-    (folder / "request.json").write_text(json.dumps(request, default=str))
-    run = timed(PYTHON, PEERS / "jobs.py", job, folder / "request.json")
-    return json.loads(run.output.splitlines()[-1]), run.seconds
 
 
 def ours(recipe: str, paths: list[str], repeats: int, **changes: object) -> tuple[list, np.ndarray]:
