@@ -13,13 +13,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from earmark.evaluation.crossval import run_fold
-from earmark.evaluation.search import best_setting, search
 
-from earmark.annotations.study import Study
 from earmark.core.parallel import each
-from earmark.models.examples import Examples, write_rows
+from earmark.models.crossval import run_fold
+from earmark.models.examples import Examples, Setup, write_examples
 from earmark.models.learner import Learner
+from earmark.models.search import best_setting, search
 from earmark.splits.dealing import deal
 from earmark.splits.folds import Fold
 from harness import PARAMS, ROOT, show
@@ -42,15 +41,20 @@ def by_clip(targets: np.ndarray, parts: int, seed: int) -> np.ndarray:
     return deal(targets[:, None] == np.unique(targets), np.arange(len(targets)), parts, seed)
 
 
+def targets_of(examples: Examples) -> np.ndarray:
+    """Each clip's class, as a number."""
+    return examples.spans.present.argmax(axis=1)
+
+
 def accuracies(learner: Learner, examples: Examples, jobs: list[tuple[Fold, int]]) -> np.ndarray:
     def score(job: tuple[Fold, int]) -> float:
         fold, seed = job
         if len(fold.validation):
-            scores = run_fold(learner, examples, fold, seed).test_scores
+            scores = run_fold(learner, examples, fold, seed).scores["test"]
         else:
             weights = learner.model.fit(examples.of(fold.train), None, learner.train, seed).weights
             scores = examples.of(fold.test).score(learner.model.scorer(weights))
-        return np.mean(scores.argmax(axis=1) == examples.of(fold.test).clip_targets)
+        return np.mean(scores.argmax(axis=1) == targets_of(examples.of(fold.test)))
 
     return np.array(list(each(score, jobs, processes=True)))
 
@@ -62,22 +66,25 @@ def row(what: str, published: str, ours: np.ndarray, run: str) -> None:
 
 
 def run_examples(study: str, recipe: str) -> Examples:
-    targets = Study.load(ROOT / "data/studies" / study).targets
-    return Examples.load(ROOT / "data/runs" / study / recipe / "features", targets)
+    return Examples.load(ROOT / "data/runs" / study / recipe / "features")
 
 
 def study_a() -> None:
     examples = run_examples("esc50", "cnn")
-    jobs = [(fold_of(by_clip(examples.target, 20, s), (0, 1, 2), (3, 4, 5)), s) for s in SEEDS]
+    jobs = [(fold_of(by_clip(targets_of(examples), 20, s), (0, 1, 2), (3, 4, 5)), s) for s in SEEDS]
     row("A: `cnn`, 70/15/15", "24.67%", accuracies(learner_of("cnn"), examples, jobs), "esc50/cnn")
 
 
 def table_examples(path: Path, folder: Path) -> tuple[Examples, np.ndarray]:
     table = pd.read_csv(path)
     values, rows = table.filter(like="mfcc").to_numpy(np.float32), len(table)
-    index = {"clip": np.arange(rows), "share": np.ones(rows, np.float32), "copy": np.zeros(rows)}
-    write_rows(folder, [{"values": values, **index}])
-    return Examples.load(folder, table["classID"].to_numpy()), table["fold"].to_numpy()
+    present = pd.get_dummies(table["classID"]).to_numpy()
+    part = {"values": values, "clip": np.arange(rows), "present": present}
+    part |= {"known": np.ones_like(present), "opens": np.ones(rows, bool)}
+    part |= dict.fromkeys(["share", "length_s", "loudness"], np.ones(rows, np.float32))
+    part |= dict.fromkeys(["copy", "start_s"], np.zeros(rows))
+    write_examples(folder, Setup(task="clips", features={}, window_s=1), [part])
+    return Examples.load(folder), table["fold"].to_numpy()
 
 
 def grid(learner: Learner, examples: Examples, folds: np.ndarray) -> tuple[Learner, float]:
@@ -93,7 +100,7 @@ def study_b(tables: Path, folder: Path, searched: list[str]) -> None:
     for what, published, recipe, parts in [
         ("unscaled, ten folds", "37.72%", "svm_unscaled", folds),
         ("scaled, ten folds", "66.26%", "svm", folds),
-        ("scaled, shuffled folds", "none", "svm", by_clip(examples.target, 10, 0)),
+        ("scaled, shuffled folds", "none", "svm", by_clip(targets_of(examples), 10, 0)),
     ]:
         jobs = [(fold_of(parts, test, ()), 0) for test in np.unique(parts)]
         ours = accuracies(learner_of(recipe), examples, jobs)
@@ -115,9 +122,11 @@ def study_b(tables: Path, folder: Path, searched: list[str]) -> None:
 def study_c() -> None:
     for recipe, published in ("cnn_lstm", "80.56%"), ("multiscale", "86.11%"):
         examples = run_examples("animals", recipe)
-        splits = [by_clip(examples.clip_targets, 8, seed)[examples.clip] for seed in SEEDS]
+        splits = [by_clip(targets_of(examples), 8, seed)[examples.span] for seed in SEEDS]
         # The study scores augmented copies too, each as an item of its own.
-        items = replace(examples, clip=examples.row, augmented=np.zeros(len(examples), bool))
+        spans = replace(examples.all_spans[examples.span], clip=examples.row)
+        plain = np.zeros(len(examples), bool)
+        items = replace(examples, all_spans=spans, span=examples.row, augmented=plain)
         jobs = [(fold_of(parts, 0, 1), seed) for parts, seed in zip(splits, SEEDS, strict=True)]
         ours = accuracies(learner_of(recipe), items, jobs)
         row(f"C: `{recipe}`, 30/5/5", published, ours, f"animals/{recipe}")

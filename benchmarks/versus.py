@@ -17,7 +17,7 @@ from earmark.encoders.base import Frontend
 from earmark.encoders.kinds import parse_features
 from harness import PARAMS, clone, esc50_clips, forget_features, scratch, show, timed
 from peering import install_peers, peer
-from replication import ROTATIONS, fold_of, grid, learner_of, table_examples
+from replication import ROTATIONS, fold_of, grid, learner_of, table_examples, targets_of
 
 SAMPLE = 400
 
@@ -119,7 +119,7 @@ def study_b_grid(folder: Path, clips: pd.DataFrame, options: argparse.Namespace)
     os.environ |= {"TF_NUM_INTRAOP_THREADS": "0", "TF_NUM_INTEROP_THREADS": "0"}
     _, keras = import_tensorflow()
     x = examples.values()
-    x, y, fold = (x - x.mean(0)) / x.std(0), examples.target, fold_of(folds, *ROTATIONS[0])
+    x, y, fold = (x - x.mean(0)) / x.std(0), targets_of(examples), fold_of(folds, *ROTATIONS[0])
     validation, costs, theirs = (x[fold.validation], y[fold.validation]), {}, 0.0
     for setting in map(learner.using, learner.search.grid()):
         key = setting.model.width, setting.train.batch_size
