@@ -90,6 +90,13 @@ def test_results_equal_the_local_ones_even_when_a_worker_dies(cluster, tmp_path,
     assert there == here
     assert len(here.splitlines()) >= 3
 
+    command = ("-c", "import earmark, sys; print(earmark.evaluate(*sys.argv[1:]).metrics)")
+    there, here = (
+        start(*command, local.model, audio, **changes).communicate()[0] for changes in (shared, {})
+    )
+    assert there == here
+    assert b"'clips': 120" in here
+
     pids = "import earmark.core.parallel as p, os; print(*p.spread(lambda _: os.getpid(), [0], ''))"
     assert int(start("-c", pids, **shared).communicate()[0]) == workers[1].pid
 

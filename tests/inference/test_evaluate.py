@@ -65,12 +65,14 @@ def test_classes_that_either_side_lacks(svm_bench, tmp_path):
         evaluate(svm_bench.model, tmp_path)
 
 
-def test_a_model_without_fingerprints_says_that_it_cannot_tell(svm_bench, clips):
-    model = Classifier.load(svm_bench.model)
-    del model.weights[TRAINED_ON]
-    result = evaluate(model, clips)
-    assert result.trained_on is None
-    assert "cannot tell" in str(result)
+def test_a_model_without_fingerprints_needs_its_project(svm_bench, clips, tmp_path):
+    moved = shutil.copytree(svm_bench.model, tmp_path / "model")
+    for folder, count in {svm_bench.model: 36, moved: None}.items():
+        model = Classifier.load(folder)
+        del model.weights[TRAINED_ON]
+        result = evaluate(model, clips)
+        assert result.trained_on == count
+        assert ("cannot tell" in str(result)) == (count is None)
 
 
 def test_tags(svm_bench, tmp_path):

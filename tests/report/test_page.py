@@ -24,6 +24,12 @@ def test_the_page_does_not_depend_on_where_the_project_lies(svm_bench, tmp_path)
     page = files[0]["index.html"].decode()
     assert str(tmp_path.parent) not in page
     assert "Ranking" not in page
+    assert "<code>earmark predict</code> uses the model svm" in page
+
+
+def test_a_note_stays_text(made_up, tmp_path):
+    write_report(tmp_path, made_up([0, 1], [0, 1], notes=["`<i>` <b>.wav"]))
+    assert "<code>&lt;i&gt;</code> &lt;b&gt;.wav" in (tmp_path / "index.html").read_text()
 
 
 def test_only_a_firm_disagreement_is_a_suspect(made_up):

@@ -73,7 +73,7 @@ def detect_files(
     if out:
         outputs.add(out, SUFFIXES[style], functools.partial(_table, model, style))
     if plot:
-        outputs.add(plot, ".png", _picture)
+        outputs.add(plot, ".png", functools.partial(_picture, model))
     done, totals = outputs.done(), Summary(model.event_labels)
     if live:
         _follow(model, settings, style, paths[0], totals)
@@ -144,8 +144,9 @@ def _table(model: Classifier, style: str, path: Path, found: Findings) -> bytes:
     return encoded(lambda file: write_events(file, style, path, found.events, _top_hz(model)))
 
 
-def _picture(path: Path, found: Findings) -> bytes:
+def _picture(model: Classifier, path: Path, found: Findings) -> bytes:
+    from earmark.report.media import Band
     from earmark.report.timeline import timeline
 
     events = [Event(e.start_s, e.end_s, e.label, e.probability or 0) for e in found.events]
-    return timeline(path, events)
+    return timeline(path, events, Band.of(model.card.features))

@@ -17,6 +17,8 @@ from earmark.core.folder import Folder
 from earmark.core.params import StudySettings
 from earmark.core.records import parse
 from earmark.core.storage import cache_folder, digest
+from earmark.core.tables import read_table
+from earmark.core.workspace import STUDIES, model_folder
 from earmark.corpus.wording import counted
 from earmark.errors import EarmarkError
 from earmark.evaluation import metrics
@@ -106,18 +108,26 @@ def _folder(audio: Place, table: Place | None, columns: Sequence[str], group: ob
     return parse(Folder, values, "evaluate")
 
 
-def _name(model: Classifier) -> str:
-    """In a project, a model's folder lies in that of its recipe."""
+def _in_project(model: Classifier) -> tuple[Path, str, str] | None:
+    """The project, the study and the recipe, if the model still lies where it was trained."""
     folder = model.folder.resolve()
-    in_project = folder.name == "model" and folder.match("data/runs/*/*/model")
-    return folder.parent.name if in_project else folder.name
+    if not folder.match(str(model_folder("*", "*"))):
+        return None
+    return folder.parents[4], folder.parents[1].name, folder.parent.name
+
+
+def _name(model: Classifier) -> str:
+    return place[2] if (place := _in_project(model)) else model.folder.resolve().name
 
 
 def _trained_on(model: Classifier, study: Study) -> int | None:
-    if TRAINED_ON not in model.weights:
-        return None
+    """Models of formats 1 and 2 keep no record of their files, but their project's study does."""
+    learnt = model.weights.get(TRAINED_ON)
+    if learnt is None and (place := _in_project(model)):
+        table = place[0] / STUDIES / place[1] / "clips.csv"
+        learnt = fingerprints(read_table(table)["digest"]) if table.is_file() else None
     files = fingerprints(study.clips.drop_duplicates("name")["digest"])
-    return int(np.isin(files, model.weights[TRAINED_ON]).sum())
+    return None if learnt is None else int(np.isin(files, learnt).sum())
 
 
 def _overlap(trained_on: int | None, study: Study) -> str:
@@ -131,7 +141,7 @@ def _overlap(trained_on: int | None, study: Study) -> str:
     )
     return (
         f"{learnt} The test is fair if they share no site, recorder or individual with its "
-        f"training audio. The interval takes them for {groups}, each from one source."
+        f"training audio. The interval counts them as {groups}."
     )
 
 

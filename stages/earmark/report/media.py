@@ -51,7 +51,7 @@ class Band:
         centres = _bank().argmax(axis=0) * self.rate / _FFT / 1000
         round_khz = np.outer(10.0 ** np.arange(-2, 3), [1, 2, 5]).ravel()
         heights = np.interp(round_khz, centres, (np.arange(_BANDS) + 0.5) / _BANDS)
-        return {f"{k:g}": h for k, h in zip(round_khz, heights, strict=True) if 0.15 < h < 0.93}
+        return {f"{k:g}": h for k, h in zip(round_khz, heights, strict=True) if 0.15 < h < 0.95}
 
 
 class Place(NamedTuple):

@@ -75,9 +75,14 @@ def _template() -> jinja2.Template:
         "decimal": lambda value: "n/a" if pd.isna(value) else f"{value:.2f}",
         "rows": lambda table: table.to_dict("records"),
         "data_url": data_url,
-        "prose": lambda text: Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text))),
+        "prose": _prose,
     }
     return environment.get_template("page.html")
+
+
+def _prose(text: str) -> Markup:
+    """A sentence of the summary, with what it has in backticks set as code."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _file_name(text: str) -> str:

@@ -2,12 +2,13 @@
 
 import io
 import textwrap
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import matplotlib
 import numpy as np
-from matplotlib import font_manager, ft2font
+from matplotlib import font_manager
 from matplotlib.figure import Figure
 
 from earmark.audio.decode import Recording
@@ -20,10 +21,10 @@ from earmark.report.media import Band, coloured
 MAX_COLUMNS = 3000
 COLUMN_SAMPLES = 800
 _LONGEST_LINE = 40
-_USUAL_BAND = Band(16_000)
+_FONT = "DejaVu Sans"
 
 
-def timeline(path: Path, events: list[Event], band: Band = _USUAL_BAND) -> bytes:
+def timeline(path: Path, events: list[Event], band: Band) -> bytes:
     """A PNG. Each column shows the loudest of the moments that it covers."""
     recording = Recording(path)
     levels, drawn_s = _levels(recording, band)
@@ -69,14 +70,19 @@ def _levels(recording: Recording, band: Band) -> tuple[np.ndarray, float]:
 
 def _fonts(text: str) -> list[str]:
     """Matplotlib's own font, then installed ones that have the letters that it lacks."""
-    families, missing = [], {ord(letter) for letter in text if letter.isprintable()}
-    installed = {font.name: font.fname for font in font_manager.fontManager.ttflist}
-    for name in ["DejaVu Sans", *sorted(installed)]:
-        if not missing:
-            break
-        if name.startswith("Last Resort") or not Path(installed[name]).is_file():
-            continue
-        if held := missing & ft2font.FT2Font(installed[name]).get_charmap().keys():
-            families.append(name)
-            missing -= held
-    return families or ["DejaVu Sans"]
+    missing = {ord(letter) for letter in text if letter.isprintable()}
+    missing -= _letters(font_manager.findfont(_FONT))
+    families = [_FONT]
+    # Matplotlib's own list of fonts is made once, and lacks those installed since.
+    installed = font_manager.findSystemFonts() if missing else []
+    for path in sorted(installed, key=lambda path: ("Regular" not in path, path)):
+        with suppress(OSError, RuntimeError):  # Such as a font of coloured bitmaps.
+            if missing and (held := missing & _letters(path)):
+                font_manager.fontManager.addfont(path)
+                families.append(font_manager.get_font(path).family_name)
+                missing -= held
+    return families
+
+
+def _letters(font: str) -> set[int]:
+    return set(font_manager.get_font(font).get_charmap())
