@@ -8,7 +8,7 @@ import pytest
 
 from earmark.evaluation.mistakes import suspects
 from earmark.report.page import write_report
-from workbench import ROOT
+from workbench import ROOT, Workbench
 
 NAMES = ["<script>alert(1)</script>", "ウグイスのさえずり", "a very long name " * 6, "`x` & $y$"]
 
@@ -34,9 +34,19 @@ def test_a_note_stays_text(made_up, tmp_path):
 
 def test_only_a_firm_disagreement_is_a_suspect(made_up):
     true, predicted = [0, 1] * 20, [1, 1] + [0, 1] * 19
-    for sureness, expected in ((0.9, []), (0.999, [0])):
+    for sureness, expected in ((0.85, []), (0.96, [0])):
         results = made_up(true, predicted, sureness=sureness)
         assert suspects(results.study, results.best.held).index.tolist() == expected
+
+
+def test_one_wrong_label_in_a_small_study_is_played(tmp_path, clips):
+    audio = shutil.copytree(clips, tmp_path / "audio")
+    (audio / "low/5.wav").rename(audio / "high/planted.wav")
+    bench = Workbench(tmp_path / "bench", audio).run("report")
+    section = bench.page.split('<h2 id="suspects">')[1].split("<h2")[0]
+    assert section.count("<audio") == 1
+    assert "high/planted.wav" in section
+    assert "earmark review" in section
 
 
 def test_a_class_that_was_never_learnt_is_no_suspect(made_up):

@@ -8,7 +8,7 @@ from earmark.annotations.study import Study
 from earmark.detection.events import Event, match
 from earmark.evaluation.heldout import HeldOut, named
 
-DOUBTED_SHARE = 0.02  # Of the probability that a label's class usually gets.
+DOUBTED_SHARES = (0.02, 0.1)  # Of the probability that a label's class usually gets.
 LIKELY = 0.5
 SURE = 0.95
 
@@ -100,7 +100,9 @@ def suspects(study: Study, held: HeldOut) -> pd.DataFrame:
     is_single = study.facts.task == "clips"
     wrong = mistakes(study, held) if is_single else misses(study, held)
     expected = wrong["label"].map(dict(zip(study.labels, usual, strict=True)))
-    doubted = wrong["label_probability"] < DOUBTED_SHARE * expected
+    # What a model leaves for other answers is shared among them: with few classes, each gets more.
+    share = np.clip(1 / len(study.labels), *DOUBTED_SHARES)
+    doubted = wrong["label_probability"] < share * expected
     if is_single:
         return wrong[doubted]
     unlisted = false_alarms(study, held).query(f"probability >= {SURE}")
