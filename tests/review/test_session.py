@@ -68,10 +68,10 @@ def test_not_this_speaks_of_one_class(review):
     assert review.cards("similar", 1, "low")[0][:3] == span
 
 
-def test_teaching_sends_every_fifth_verdict_to_the_fair_test(review, heard):
+def test_teaching_sends_every_tenth_verdict_to_the_fair_test(review, heard):
     review.change(Change([HIGH]))
-    cards = answer(review, heard, "teach", 10)
-    assert [n for n, card in enumerate(cards, 2) if card.chosen_by == "random"] == [5, 10]
+    cards = answer(review, heard, "teach", 20)
+    assert [n for n, card in enumerate(cards, 2) if card.chosen_by == "random"] == [10, 20]
     assert all((card.label is None) == (card.chosen_by == "random") for card in cards)
 
 

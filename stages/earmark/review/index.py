@@ -11,6 +11,8 @@ from earmark.audio.levels import SILENT_RMS
 from earmark.core.storage import Arrays
 from earmark.review.projection import Projection, unit
 
+_ROUNDING_S = 2 * 10**-TIME_DIGITS
+
 
 class Index:
     def __init__(self, counts: Mapping[str, int], arrays: Arrays, window_s: float) -> None:
@@ -51,7 +53,10 @@ class Index:
         if start_s is None or end_s is None:
             return rows
         starts = self.start_s[rows.start : rows.stop]
-        first, last = starts.searchsorted([start_s - self.window_s + 1e-3, end_s])
+        start_s += _ROUNDING_S
+        first, last = starts.searchsorted(
+            [start_s - self.window_s, max(end_s - _ROUNDING_S, start_s)]
+        )
         return rows[first:last]
 
     def holding(self, span: Span) -> range:

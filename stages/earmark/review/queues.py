@@ -1,18 +1,18 @@
 """What to listen to next."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from earmark.annotations.verdicts import Chooser, Verdict
+from earmark.annotations.verdicts import Chooser, Span, Verdict
 from earmark.review.head import THRESHOLD, Head
 from earmark.review.index import Index
 
 Queue = Literal["teach", "detections", "similar", "suspects", "fair"]
-RANDOM_EVERY = 5  # Every fifth verdict while teaching goes to the fair test.
+RANDOM_EVERY = 10  # Every tenth verdict while teaching goes to the fair test.
 SUSPECT_MARGIN = 0.25  # How far another answer must outscore a label for it to be doubted.
 GUESSES = 9  # As many as there are number keys.
 
@@ -110,14 +110,16 @@ class Queues:
         One that the model has brought up is asked again: to skip it would leave only easy ones.
         """
         fair = [verdict for verdict in self.verdicts if verdict.chosen_by != "model"]
-        for window in _ranked(self.index.lots, self.unanswered(fair)):
+        for window in _ranked(self.index.lots, self.unanswered(fair, self.index.holding)):
             yield Card(*self.index.span(window), "random", None, self._guesses(self.scores[window]))
 
-    def unanswered(self, verdicts: list[Verdict]) -> np.ndarray:
-        """The audible windows that neither the folder nor these verdicts speak of."""
+    def unanswered(
+        self, verdicts: list[Verdict], windows_of: Callable[[Span], range] | None = None
+    ) -> np.ndarray:
+        """The audible windows that neither the folder nor these verdicts touch."""
         unanswered = self._open.copy()
         for verdict in verdicts:
-            windows = self.index.holding(verdict.span)
+            windows = (windows_of or self.index.touching)(verdict.span)
             unanswered[windows.start : windows.stop] = False
         return unanswered
 

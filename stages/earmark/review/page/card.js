@@ -33,13 +33,14 @@ export class Card {
   #question = h(".question");
   #answers = h(".answers");
   #skip = h("div");
+  #tip = h("span.quiet", "Judge the bright part. For a sliver at its edge, say Unsure.");
   element = h(
     ".card",
     this.#question,
     this.#spectrogram.element,
     h(
       ".row.spread",
-      h(".row", this.#spectrogram.playButton, this.#skip),
+      h(".row", this.#spectrogram.playButton, this.#skip, this.#tip),
       this.#spectrogram.settings,
     ),
     this.#answers,
@@ -122,6 +123,7 @@ export class Card {
         answer("O", "Another class", other),
       ),
     );
+    this.#tip.hidden = card.start_s === null;
     fill(this.#skip, answer("S", "Skip", () => deck.skip()));
     fill(this.#question, h("h2", wording(card, asked, doubted)), whereabouts(card));
   }

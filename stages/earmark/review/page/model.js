@@ -29,17 +29,18 @@ function controls(running, trained, advice) {
 }
 
 function outcome({ state, step, share, output }) {
+  const [figure, ...notes] = output.split("\n").filter((line) => !line.startsWith("Report:"));
   return {
     idle: [],
     running: [h("b", `${step}…`), bar(share, "Training"), h("p.quiet", "You can go on labelling.")],
     stopped: [h("p.quiet", "Training was stopped. The last model is unchanged.")],
-    done: [h(".note.good", h("b", "Trained"), h("pre", output))],
+    done: [h(".note.good", h("b", `Trained ${figure}`)), ...notes.map((note) => h("p.quiet", note))],
     failed: [h(".note.bad", h("b", "Training could not finish"), h("pre", output))],
   }[state];
 }
 
 export function modelSection() {
-  const [top, bottom] = [h(".stack"), h(".stack", { role: "status" })];
+  const [top, bottom] = [h(".stack"), h(".stack.outcome", { role: "status" })];
   const [drawControls, drawOutcome] = [refiller(top, controls), refiller(bottom, outcome)];
   const draw = () => {
     const { training, trained, advice } = project.overview;
