@@ -18,5 +18,5 @@ def band_levels(window: np.ndarray, sample_rate: int, window_s: float) -> np.nda
     wave = np.resize(window, frames * size)
     bank = spectra.mel_bank(sample_rate, size, BANDS)
     power = spectra.power(wave - wave.mean(), frame=size, hop=size, bank=bank / bank.max(axis=0))
-    level = 10 * np.log10(power * (4 / size) ** 2 + 1e-12)
+    level = spectra.full_scale_db(power, size, 1e-12)
     return np.minimum(level, 127).round().astype(np.int8)

@@ -66,6 +66,11 @@ def to_decibels(power: np.ndarray) -> np.ndarray:
     return np.maximum(level, level.max() - RANGE_DB)
 
 
+def full_scale_db(power: np.ndarray, frame: int, floor: float) -> np.ndarray:
+    """Decibels in which a full-scale tone is 0. `floor` is the power that silence is given."""
+    return 10 * np.log10(power * (4 / frame) ** 2 + floor)
+
+
 def unit_scale(level: Any) -> Any:
     """Decibels on the scale of about -1 to 1 that Whisper was trained on, in NumPy or a graph."""
     return level / 40.0 + 1.0

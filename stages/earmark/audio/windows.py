@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+FLOOR_LOUDNESS = 1e-6
+
 
 def cover(wave: np.ndarray, size: int) -> list[np.ndarray]:
     """The fewest evenly spaced windows that hold all of a wave. A short wave comes back whole."""
@@ -29,6 +31,12 @@ def tile(blocks: Iterable[np.ndarray], size: int) -> Iterator[tuple[int, np.ndar
     if len(pending):
         last = np.concatenate([previous, pending])[-size:]
         yield start + len(pending) - len(last), last
+
+
+def shares_of(loudness: np.ndarray) -> np.ndarray:
+    """Each window's weight in its clip: the quiet around one word must not outvote the word."""
+    floored = loudness + FLOOR_LOUDNESS
+    return (floored / floored.sum()).astype(np.float32)
 
 
 def trim(wave: np.ndarray, below_peak_db: float) -> np.ndarray:

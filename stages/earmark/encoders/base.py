@@ -10,7 +10,7 @@ from pydantic import Field, PositiveFloat, model_validator
 
 from earmark.audio import spectra
 from earmark.audio.filters import Polyphase, polyphase
-from earmark.audio.windows import average_into, cover, tile, trim
+from earmark.audio.windows import average_into, cover, shares_of, tile, trim
 from earmark.core.records import Record
 from earmark.encoders.augment import Augment
 
@@ -19,7 +19,6 @@ Transform = Callable[[np.ndarray], np.ndarray]  # From one window to its array.
 # From one window and a number of steps to its array and its (steps, width) frames.
 Describe = Callable[[np.ndarray, int], tuple[np.ndarray, np.ndarray]]
 
-FLOOR_RMS = 1e-6
 NORMAL_RATE = 16_000  # An encoder that is handed a higher rate hears the sound slowed down.
 MIN_RATE, MAX_RATE = 1_000, 1_000_000
 MIN_WINDOW_SAMPLES = 1_000
@@ -175,16 +174,13 @@ class Frontend:
         return self.rows(self.features.prepare(wave))
 
     def rows(self, prepared: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """An array for each window, and each window's weight in the clip. The weights sum to 1.
-
-        They follow loudness, so that the quiet around one word does not outvote the word.
-        """
+        """An array for each window, and each window's weight in the clip. They sum to 1."""
         windows = self.features.cut(prepared)
         values = np.stack([self._transform(self._filtered(window)) for window in windows])
         loudness = np.ones(1)
         if len(windows) > 1:
-            loudness = np.array([window.std(dtype=np.float64) for window in windows]) + FLOOR_RMS
-        return values.astype(self.features.dtype), (loudness / loudness.sum()).astype(np.float32)
+            loudness = np.array([window.std(dtype=np.float64) for window in windows])
+        return values.astype(self.features.dtype), shares_of(loudness)
 
     def describe(self, window: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
         """One window's row, and its (steps, width) frames, from one pass of the encoder.

@@ -7,8 +7,9 @@ import onnx
 
 from earmark.audio import spectra
 from earmark.audio.filters import Polyphase, polyphase
+from earmark.audio.windows import FLOOR_LOUDNESS
 from earmark.encoders.bands import Bands
-from earmark.encoders.base import FLOOR_RMS, Assets, Features, Windowed
+from earmark.encoders.base import Assets, Features, Windowed
 from earmark.encoders.joined import Joined
 from earmark.encoders.pretrained.base import ENCODER_FILE, Pretrained
 from earmark.encoders.pretrained.graph import Value, side_by_side
@@ -51,7 +52,7 @@ def cut(wave: Value, features: Windowed) -> tuple[Value, Value]:
         starts = numbers * (spare / gaps) + numbers * spare.op("Mod", gaps) / gaps
     windows = wave.op("Gather", (starts + graph.node("Range", 0, size, 1)).op("Mod", length))
     centred = windows - windows.op("ReduceMean", [1])
-    loudness = (centred * centred).op("ReduceMean", [1]).op("Sqrt") + FLOOR_RMS
+    loudness = (centred * centred).op("ReduceMean", [1]).op("Sqrt") + FLOOR_LOUDNESS
     return windows, loudness / loudness.op("ReduceSum")
 
 
