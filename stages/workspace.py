@@ -4,19 +4,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from earmark.core.workspace import (  # noqa: F401
-    LOCAL,
-    METRICS,
-    PARAMS,
-    PLOTS,
-    RAW,
-    RECORDINGS,
-    REPORTS,
-    RUNS,
-    SPLITS,
-    STUDIES,
-    VERDICTS,
-)
+from earmark.core.workspace import LOCAL, RECORDINGS, VERDICTS
 from earmark.errors import reported
 
 
