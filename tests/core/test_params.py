@@ -45,9 +45,11 @@ def test_values_mean_what_dvc_meant(tmp_path):
     text = (
         (ROOT / "params.yaml").read_text().replace("learning_rate: 0.001", "learning_rate: 1e-06")
     )
-    (tmp_path / "params.yaml").write_text(text.replace('["yes", "no"]', "[yes, no, 001, None]"))
+    (tmp_path / "params.yaml").write_text(
+        text.replace('["yes", "no"]', "[yes, no, '001', 7, None]")
+    )
     params, learners = load_all(tmp_path / "params.yaml")
-    assert params.studies["words"].classes == ("yes", "no", "001", "None")
+    assert params.studies["words"].classes == ("yes", "no", "001", "7", "None")
     assert learners["cnn"].train.learning_rate == 0.000001
 
 

@@ -70,8 +70,12 @@ def test_ridge_reaches_scikit_learns_solution_at_any_size(tmp_path, monkeypatch,
     examples, x, y = blobs(tmp_path, (width,), np.arange(rows + 300) % 3, spread=width**0.3)
     z = StandardScaler().fit(x[:rows]).transform(x) / np.sqrt(width)
     expected = ReferenceRidge(0.1).fit(z[:rows], np.eye(3)[y[:rows]]).predict(z[rows:])
-    scores = fit(learner("probe"), examples.of(np.arange(rows)))(x[rows:])
-    assert scores == pytest.approx(expected, abs=5e-3)
+    ridge, (first, rest) = learner("probe"), np.split(np.arange(rows), [rows - 30])
+    fits = ridge.model.fit_fold(examples.of(first), examples.of(rest), ridge.train, 0)
+    without, again = (ridge.model.scorer(fitted.weights) for fitted in fits)
+    assert again(x[rows:]) == pytest.approx(expected, abs=5e-3)
+    expected = ReferenceRidge(0.1).fit(z[first], np.eye(3)[y[first]]).predict(z[rest])
+    assert without(x[rest]) == pytest.approx(expected, abs=5e-3)
 
 
 def test_a_solver_that_has_not_converged_says_so(tmp_path, monkeypatch):

@@ -1,11 +1,10 @@
 """The parameters file: its studies, folders and runs. Recipes are parsed by their own packages."""
 
-import re
 from pathlib import Path
 from typing import Annotated, Any
 
-import yaml
 from pydantic import Field, NonNegativeInt, PositiveFloat, StringConstraints
+from ruamel.yaml import YAML, YAMLError
 
 from earmark.core.folder import Folder
 from earmark.core.records import Record, parse
@@ -60,23 +59,11 @@ class Params(Record):
         return self.folders[name]
 
 
-class _TextLoader(yaml.SafeLoader):
-    """Leaves every scalar but null as text, for the records to convert.
-
-    DVC writes YAML 1.2. PyYAML's own rules are 1.1's, where `no` is false and `1e-06` is text.
-    """
-
-    yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
-
-
-_TextLoader.add_implicit_resolver("tag:yaml.org,2002:null", re.compile("^(~|null|)$"), [*"~n", ""])
-
-
 def load_params(path: Path) -> Params:
     try:
         with path.open("rb") as file:
-            values = yaml.load(file, _TextLoader)
-    except yaml.YAMLError as error:
+            values = YAML(typ="safe").load(file)  # YAML 1.2, as DVC reads it: `no` is text.
+    except YAMLError as error:
         raise EarmarkError(f"{path} is not valid YAML: {error}") from None
     if not isinstance(values, dict):
         raise EarmarkError(f"{path} should hold keys and values")

@@ -11,7 +11,13 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        defer_build=True,
+        coerce_numbers_to_str=True,
+    )
 
 
 R = TypeVar("R", bound=Record)

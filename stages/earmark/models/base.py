@@ -30,8 +30,8 @@ class Model(Record):
     kind: str
 
     training: ClassVar[type[Training]] = Training
-    # Whether a fold's model is fitted again with its validation clips, once they have been scored.
-    refits: ClassVar[bool] = True
+    # Whether folds need processes to run side by side. Linear algebra frees Python's lock.
+    holds_lock: ClassVar[bool] = False
 
     def check_installed(self) -> None:
         """Refuse at once if a library that training needs is missing."""
@@ -40,6 +40,13 @@ class Model(Record):
         self, train: Examples, validation: Examples | None, training: Training, seed: int
     ) -> Fitted:
         raise NotImplementedError
+
+    def fit_fold(
+        self, train: Examples, validation: Examples, training: Training, seed: int
+    ) -> tuple[Fitted, Fitted]:
+        """The model that scores the validation clips, and the one that scores the test clips."""
+        both = train.followed_by(validation)
+        return self.fit(train, None, training, seed), self.fit(both, None, training, seed)
 
     def scorer(self, weights: Arrays) -> Scorer:
         raise NotImplementedError

@@ -59,8 +59,7 @@ def cross_validate(
     final = learner.using(best_setting(trials))
 
     def run(jobs: list[Callable[[], Any]], title: str) -> list[Any]:
-        # TensorFlow holds Python's lock, where the linear algebra of the other models frees it.
-        return list(spread(lambda job: job(), jobs, title, processes=not learner.model.refits))
+        return list(spread(lambda job: job(), jobs, title, processes=learner.model.holds_lock))
 
     def ship(final: Learner) -> Callable[[], Fitted]:
         return functools.partial(_fit_on_all, final, examples, seed, timed)
@@ -78,20 +77,17 @@ def cross_validate(
 def run_fold(
     learner: Learner, examples: Examples, fold: Fold, seed: int, timed: Timed | None = None
 ) -> FoldResult:
-    model, validation = learner.model, examples.of(fold.validation)
-    both = np.concatenate([fold.train, fold.validation])
-    fitted = model.fit(examples.of(fold.train, augmented=True), validation, learner.train, seed)
-    scorer = model.scorer(fitted.weights)
-    scores = {"validation": validation.score(scorer)}
-    if model.refits:
-        refitted = model.fit(examples.of(both, augmented=True), None, learner.train, seed)
-        scorer = model.scorer(refitted.weights)
-    scores["test"] = examples.of(fold.test).score(scorer)
+    train, validation = examples.of(fold.train, augmented=True), examples.of(fold.validation)
+    fitted, refitted = learner.model.fit_fold(train, validation, learner.train, seed)
+    scores = {
+        "validation": validation.score(learner.model.scorer(fitted.weights)),
+        "test": examples.of(fold.test).score(learner.model.scorer(refitted.weights)),
+    }
     if timed:
-        for role, learnt in ("validation", fold.train), ("test", both):
-            head = fit_frames(timed.of(examples, learnt), timed.events, seed)
-            scored = timed.of(examples, getattr(fold, role))
-            scores[f"{role}_frames"] = score_all_frames(head, scored)
+        parts = [timed.of(examples, clips) for clips in (fold.train, fold.validation, fold.test)]
+        head, refitted_head = fit_frames(parts[:2], timed.events, seed)
+        scores["validation_frames"] = score_all_frames(head, parts[1])
+        scores["test_frames"] = score_all_frames(refitted_head, parts[2])
     return FoldResult(fold, scores, fitted.history, fitted.epochs)
 
 
@@ -99,6 +95,6 @@ def _fit_on_all(learner: Learner, examples: Examples, seed: int, timed: Timed | 
     fitted = learner.model.fit(examples, None, learner.train, seed)
     if not timed:
         return fitted
-    head = fit_frames(examples.of(timed.clips), timed.events, seed)
+    [head] = fit_frames([examples.of(timed.clips)], timed.events, seed)
     frames = {FRAME_HEAD + name: array for name, array in head.items()}
     return replace(fitted, weights=fitted.weights | frames)

@@ -20,6 +20,7 @@ ASSETS_FOLDER = "assets"
 _SETUP_FILE = "features.json"
 _INDEX_FILE = "index.safetensors"
 _LARGE = ("values", "frames")
+_BY_ROW = ("row", "span", "share", "augmented")
 _CHUNK_VALUES = 2**23
 
 Scorer = Callable[[np.ndarray], np.ndarray]  # Rows to a (rows, classes) matrix of raw scores.
@@ -119,8 +120,14 @@ class Examples:
     def of(self, clips: np.ndarray, *, augmented: bool = False) -> Self:
         """The rows of some clips. Only training asks for the augmented ones."""
         keep = np.isin(self.all_spans.clip[self.span], clips) & (augmented | ~self.augmented)
-        columns = ("row", "span", "share", "augmented")
-        return replace(self, **{name: getattr(self, name)[keep] for name in columns})
+        return replace(self, **{name: getattr(self, name)[keep] for name in _BY_ROW})
+
+    def followed_by(self, other: Self) -> Self:
+        """These rows and then some others, to train on."""
+        joined: dict[str, Any] = {
+            name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in _BY_ROW
+        }
+        return replace(self, **joined)
 
     def __len__(self) -> int:
         return len(self.row)

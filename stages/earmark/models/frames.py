@@ -16,22 +16,25 @@ MAX_FRAMES = 20_000  # Neighbouring frames are much alike, so more add time and 
 _FRAMES_AT_ONCE = 4000
 
 
-def fit_frames(train: Examples, events: list[Events], seed: int) -> Arrays:
-    """`train` has the windows of timed recordings, and `events` those of each clip of the study."""
-    spans = train.spans
-    sizes = sum(_counts(y) for _, y in _targets(train, spans, events))
-    chances = _sampling(np.asarray(sizes))
-    rng, rows, targets = np.random.default_rng(seed), [], []
-    for part, y in _targets(train, spans, events):
-        chance = np.max(_members(y) * chances, axis=1)
-        kept = rng.random(len(y)) < chance
-        rows.append(with_context(train.frames(part), kept).astype(np.float16))
-        targets.append(y[kept])
+def fit_frames(sets: list[Examples], events: list[Events], seed: int) -> list[Arrays]:
+    """The head that the first set of windows gives, that the first two give, and so on.
+
+    The windows are those of timed recordings, and `events` has those of each clip of the study.
+    """
+    sizes = [_members(y).sum(axis=0) for windows in sets for _, y in _targets(windows, events)]
+    chances, rng = _sampling(np.sum(sizes, axis=0)), np.random.default_rng(seed)
+    rows, targets, counts = [], [], []
+    for windows in sets:
+        for part, y in _targets(windows, events):
+            kept = rng.random(len(y)) < np.max(_members(y) * chances, axis=1)
+            rows.append(with_context(windows.frames(part), kept).astype(np.float16))
+            targets.append(y[kept])
+        counts.append(sum(map(len, rows)))
     scaler = fit_scaler((part.astype(np.float32) for part in rows if len(part)), "each")
     scaler["scale"] *= np.float32(scaler["scale"].size ** 0.5)
     x, y = np.concatenate(rows), np.concatenate(targets)
     del rows
-    return Problem(x.__getitem__, scaler, y, np.ones(len(y), np.float32)).solve(PENALTY)
+    return Problem(x.__getitem__, scaler, y, np.ones(len(y), np.float32)).solve(PENALTY, counts)
 
 
 def score_frames(weights: Arrays, frames: np.ndarray) -> np.ndarray:
@@ -75,20 +78,15 @@ def _parts(examples: Examples) -> list[slice]:
     return [slice(start, start + size) for start in range(0, len(examples), size)]
 
 
-def _targets(
-    train: Examples, spans: Spans, events: list[Events]
-) -> Iterator[tuple[slice, np.ndarray]]:
-    for part in _parts(train):
-        yield part, frame_targets(spans[part], train.setup.steps, train.setup.window_s, events)
+def _targets(windows: Examples, events: list[Events]) -> Iterator[tuple[slice, np.ndarray]]:
+    spans, setup = windows.spans, windows.setup
+    for part in _parts(windows):
+        yield part, frame_targets(spans[part], setup.steps, setup.window_s, events)
 
 
 def _members(y: np.ndarray) -> np.ndarray:
     """Whether each frame holds each class and, in a last column, whether it holds none."""
     return np.column_stack([y > 0, ~(y > 0).any(axis=1)])
-
-
-def _counts(y: np.ndarray) -> np.ndarray:
-    return _members(y).sum(axis=0)
 
 
 def _sampling(sizes: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Solve (XᵀX + penalty I) W = XᵀY, for a matrix X that may be too large to hold in memory."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from scipy.linalg import blas, cho_factor, cho_solve, lapack
@@ -9,7 +9,7 @@ from earmark.errors import EarmarkError
 
 MAX_DIRECT = 5000  # The side of the largest Gram matrix that is factorised.
 PRECONDITIONER_ROWS = 2000
-TOLERANCE = 5e-4  # Of each column's residual, against its first.
+TOLERANCE = 5e-4  # Of each column's residual, against that of no solution at all.
 MAX_ITERATIONS = 500
 _BLOCK_VALUES = 2**22
 
@@ -17,20 +17,17 @@ Rows = Callable[[np.ndarray], np.ndarray]  # From positions to those rows of X, 
 Factor = tuple[np.ndarray, bool]
 
 
-def solve(rows: Rows, y: np.ndarray, penalty: float) -> np.ndarray:
-    """Cholesky on the smaller Gram matrix, or conjugate gradients when both are too large."""
+def solve(rows: Rows, y: np.ndarray, penalty: float, counts: Sequence[int]) -> list[np.ndarray]:
+    """The solution for each of a rising number of the first rows, which share most of their work.
+
+    It is by Cholesky on the smaller Gram matrix, or by conjugate gradients if both are too large.
+    """
     width = rows(np.arange(1)).size
     if len(y) <= min(width, MAX_DIRECT):
-        x = rows(np.arange(len(y)))
-        return x.T @ _solved(_factorise((x @ x.T).T, penalty), y)
-    if width > MAX_DIRECT:
-        return _conjugate_gradients(rows, y, penalty, width)
-    # Blocks are summed in double precision, which a narrow matrix with very many rows needs.
-    gram, moments = np.zeros((width, width), order="F"), np.zeros((width, y.shape[1]))
-    for block, x in _blocks(rows, len(y), width // 4):
-        gram += blas.ssyrk(1, x.T)
-        moments += x.T @ y[block]
-    return _solved(_factorise(gram, penalty), moments).astype(np.float32)
+        method = _by_rows
+    else:
+        method = _by_columns if width <= MAX_DIRECT else _conjugate_gradients
+    return list(method(rows, y, penalty, counts, width))
 
 
 def leave_one_out(x: np.ndarray, y: np.ndarray, penalty: float) -> np.ndarray:
@@ -41,26 +38,54 @@ def leave_one_out(x: np.ndarray, y: np.ndarray, penalty: float) -> np.ndarray:
     return y - duals / np.diag(inverse)[:, None]
 
 
-def _conjugate_gradients(rows: Rows, y: np.ndarray, penalty: float, width: int) -> np.ndarray:
+def _by_rows(
+    rows: Rows, y: np.ndarray, penalty: float, counts: Sequence[int], width: int
+) -> Iterator[np.ndarray]:
+    x = rows(np.arange(len(y)))
+    triangle, lower = _factorise((x @ x.T).T, penalty)
+    for count in counts:  # The factor's leading block is the leading block's factor.
+        yield x[:count].T @ _solved((triangle[:count, :count], lower), y[:count])
+
+
+def _by_columns(
+    rows: Rows, y: np.ndarray, penalty: float, counts: Sequence[int], width: int
+) -> Iterator[np.ndarray]:
+    # Blocks are summed in double precision, which a narrow matrix with very many rows needs.
+    gram, moments = np.zeros((width, width), order="F"), np.zeros((width, y.shape[1]))
+    for done, count in zip([0, *counts], counts, strict=False):
+        for block, x in _blocks(rows, range(done, count), width // 4):
+            gram += blas.ssyrk(1, x.T)
+            moments += x.T @ y[block]
+        yield _solved(_factorise(gram.copy("F"), penalty), moments).astype(np.float32)
+
+
+def _conjugate_gradients(
+    rows: Rows, y: np.ndarray, penalty: float, counts: Sequence[int], width: int
+) -> Iterator[np.ndarray]:
     """Every column at once, with one pass over the rows for each iteration."""
-    precondition = _preconditioner(rows, len(y), penalty)
-    residual = sum(x.T @ y[block] for block, x in _blocks(rows, len(y), width))
-    assert isinstance(residual, np.ndarray)
-    solution, direction = np.zeros_like(residual), precondition(residual)
-    error = first_error = _dots(residual, direction)
-    for _ in range(MAX_ITERATIONS):
-        if (error <= TOLERANCE**2 * first_error).all():
-            return solution
-        image = penalty * direction
-        for _, x in _blocks(rows, len(y), width):
-            image += x.T @ (x @ direction)
-        step = error / _dots(direction, image).clip(min=1e-30)
-        solution += step * direction
-        residual -= step * image
-        downhill = precondition(residual)
-        error, previous = _dots(residual, downhill), error
-        direction = downhill + error / previous.clip(min=1e-30) * direction
-    raise EarmarkError("ridge regression did not converge: raise model.penalty")
+    precondition = _preconditioner(rows, counts[0], penalty)
+    solution = np.zeros((width, y.shape[1]), np.float32)
+    for count in counts:
+        moments, residual = np.zeros_like(solution), -penalty * solution
+        for block, x in _blocks(rows, range(count), width):
+            moments += x.T @ y[block]
+            residual += x.T @ (y[block] - x @ solution)
+        small = TOLERANCE**2 * _dots(moments, precondition(moments))
+        direction = precondition(residual)
+        error, iterations = _dots(residual, direction), 0
+        while (error > small).any():
+            if (iterations := iterations + 1) > MAX_ITERATIONS:
+                raise EarmarkError("ridge regression did not converge: raise model.penalty")
+            image = penalty * direction
+            for _, x in _blocks(rows, range(count), width):
+                image += x.T @ (x @ direction)
+            step = error / _dots(direction, image).clip(min=1e-30)
+            solution = solution + step * direction
+            residual -= step * image
+            downhill = precondition(residual)
+            error, previous = _dots(residual, downhill), error
+            direction = downhill + error / previous.clip(min=1e-30) * direction
+        yield solution
 
 
 def _preconditioner(rows: Rows, count: int, penalty: float) -> Callable[[np.ndarray], np.ndarray]:
@@ -74,8 +99,10 @@ def _preconditioner(rows: Rows, count: int, penalty: float) -> Callable[[np.ndar
     return lambda residual: residual - x.T @ _solved(factor, x @ residual)
 
 
-def _blocks(rows: Rows, count: int, width: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    for block in np.array_split(np.arange(count), -(-count * width // _BLOCK_VALUES) or 1):
+def _blocks(rows: Rows, wanted: range, width: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    size = _BLOCK_VALUES // max(width, 1)
+    for start in wanted[::size]:
+        block = np.arange(start, min(start + size, wanted.stop))
         yield block, rows(block)
 
 

@@ -19,17 +19,31 @@ class Ridge(Model):
     def fit(
         self, train: Examples, validation: Examples | None, training: Training, seed: int
     ) -> Fitted:
-        scaler = fit_scaler(train.chunks(), "each")
-        width = scaler["scale"].size
-        scaler["scale"] /= width**-0.5 if train.emphasis is None else train.emphasis
+        return self._fit(train, [len(train)], training, seed)[0]
+
+    def fit_fold(
+        self, train: Examples, validation: Examples, training: Training, seed: int
+    ) -> tuple[Fitted, Fitted]:
+        """Both fits share one scaler and one Gram matrix."""
+        both = train.followed_by(validation)
+        without, again = self._fit(both, [len(train), len(both)], training, seed)
+        return without, again
+
+    def _fit(
+        self, rows: Examples, counts: list[int], training: Training, seed: int
+    ) -> list[Fitted]:
+        scaler = fit_scaler(rows.chunks(), "each")
+        scaler["scale"] /= scaler["scale"].size ** -0.5 if rows.emphasis is None else rows.emphasis
         # Where it is unknown whether a class is present, the target is its chance of being so.
-        y = np.where(train.known, train.present, train.present.mean(axis=0, dtype=np.float32))
-        weight = train.weights(balance=training.balance)
-        problem = Problem(train.values, scaler, y, weight)
-        weights = problem.solve(self.penalty)
-        if train.single and training.balance and weight.max() > UNEVEN * weight.min():
-            weights["intercept"] += problem.offsets(self.penalty, seed)
-        return Fitted(weights)
+        y = np.where(rows.known, rows.present, rows.present.mean(axis=0, dtype=np.float32))
+        weight = rows.weights(balance=training.balance)
+        problem = Problem(rows.values, scaler, y, weight)
+        solutions = problem.solve(self.penalty, counts)
+        if rows.single and training.balance and weight.max() > UNEVEN * weight.min():
+            offsets = problem.offsets(self.penalty, counts[0], seed)
+            for weights in solutions:
+                weights["intercept"] += offsets
+        return list(map(Fitted, solutions))
 
     def scorer(self, weights: Arrays) -> Scorer:
         return linear_scorer(weights)
@@ -55,18 +69,21 @@ class Problem:
         x *= self.root[block]
         return x
 
-    def solve(self, penalty: float) -> Arrays:
-        solution = solve(self.rows, self.centred, penalty)
-        return self.scaler | {"coefficients": solution[:-1], "intercept": self.prior + solution[-1]}
+    def solve(self, penalty: float, counts: list[int]) -> list[Arrays]:
+        """The weights that each count of the first rows gives."""
+        return [
+            self.scaler | {"coefficients": solution[:-1], "intercept": self.prior + solution[-1]}
+            for solution in solve(self.rows, self.centred, penalty, counts)
+        ]
 
-    def offsets(self, penalty: float, seed: int) -> np.ndarray:
-        """Logit adjustment for uneven classes, from leave-one-out scores.
+    def offsets(self, penalty: float, count: int, seed: int) -> np.ndarray:
+        """Logit adjustment for uneven classes, from leave-one-out scores of the first rows.
 
         With more values than rows, every row is fitted whatever its weight, so a rare class still
         loses on new clips. A sample with each class's share, and at least two of each, shows by
         how much.
         """
-        target = self.y.argmax(axis=1)
+        target = self.y[:count].argmax(axis=1)
         order = np.lexsort([np.random.default_rng(seed).random(len(target)), target])
         rank = np.arange(len(order)) - np.searchsorted(target[order], target[order])
         wanted = np.maximum(np.bincount(target) * LEVELLED_ROWS / len(target), 2)

@@ -1,18 +1,32 @@
 """`dvc repro`, with nothing printed but the cause of a failure. `--quiet` would hide that too.
 
 It runs as a script in the project's folder, because DVC works in its process's own folder.
+Stages import this file as they start, so it imports DVC only where that is used.
 """
 
 import logging
+import multiprocessing.forkserver
+import os
+import re
+import runpy
 import sys
+from pathlib import Path
+from typing import Any
 
-from dvc.exceptions import DvcException
-from dvc.lock import LockError
-from dvc.repo import Repo
-from dvc.stage.exceptions import StageCmdFailedError
+# Importing these takes longer than the work of most stages, so one process does it for them all.
+SHARED_IMPORTS = ["pandas", "pydantic.main", "ruamel.yaml", "av", "joblib", "tqdm", "jinja2"]
+SHARED_IMPORTS += ["scipy.fft", "scipy.linalg", "scipy.sparse.csgraph"]
+_OWN_COMMAND = re.compile(r"\./run python (stages/\w+\.py) ([\w-]+)")
 
 
 def main() -> None:
+    if Path(".venv").resolve() == Path(sys.prefix).resolve():
+        _share_imports()
+    from dvc.exceptions import DvcException
+    from dvc.lock import LockError
+    from dvc.repo import Repo
+    from dvc.stage.exceptions import StageCmdFailedError
+
     for name in ("dvc", "dvc_data", "dvc_objects"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
@@ -27,6 +41,37 @@ def main() -> None:
         sys.exit(f"error: {error}: {cause}" if cause else f"error: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _share_imports() -> None:
+    """Have DVC start our own stages from a fork server. Any other command goes to its shell."""
+    multiprocessing.set_forkserver_preload(SHARED_IMPORTS)
+    multiprocessing.forkserver.ensure_running()
+    from dvc.stage import run
+    from dvc.stage.exceptions import StageCmdFailedError
+
+    in_shell = run.cmd_run
+
+    def forked(stage: Any, **options: Any) -> None:
+        if not (own := _OWN_COMMAND.fullmatch(str(stage.cmd))):
+            return in_shell(stage, **options)
+        process = multiprocessing.get_context("forkserver").Process(None, _stage, args=own.groups())
+        process.start()
+        try:
+            process.join()
+        except KeyboardInterrupt:
+            process.join()  # Ctrl-C has reached the stage too.
+        if process.exitcode:
+            raise StageCmdFailedError(stage.cmd, process.exitcode)
+        return None
+
+    run.cmd_run = forked
+
+
+def _stage(script: str, name: str) -> None:
+    sys.argv = [script, name]
+    sys.path.insert(0, os.path.abspath(os.path.dirname(script)))
+    runpy.run_path(script, run_name="__main__")
 
 
 if __name__ == "__main__":

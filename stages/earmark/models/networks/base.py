@@ -12,7 +12,7 @@ from earmark.models.networks.settings import NetworkTraining
 
 class Network(Model):
     training: ClassVar[type[Training]] = NetworkTraining
-    refits: ClassVar[bool] = False
+    holds_lock: ClassVar[bool] = True
     scaling: ClassVar[Scaling] = "none"
     # XLA removes the overhead that dense layers spend their time on, but slows convolutions.
     compiled: ClassVar[bool] = False
@@ -49,6 +49,13 @@ class Network(Model):
 
         assert isinstance(training, NetworkTraining)
         return fit_network(self, train, validation, training, seed)
+
+    def fit_fold(
+        self, train: Examples, validation: Examples, training: Training, seed: int
+    ) -> tuple[Fitted, Fitted]:
+        """A network is too slow to train twice, and may need its validation clips to stop."""
+        fitted = self.fit(train, validation, training, seed)
+        return fitted, fitted
 
     def scorer(self, weights: Arrays) -> Scorer:
         from earmark.models.networks.loop import network_scorer
