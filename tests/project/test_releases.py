@@ -9,10 +9,13 @@ from pathlib import Path
 
 import pytest
 
+from earmark.export import export
+from earmark.inference.classifier import Classifier
 from earmark.models.folder import FORMAT
 from earmark.project.version import VERSION
+from exported import runner
 from projects import RELEASES, python, unpack_release
-from sounds import PITCHES, call, scene, write, write_classes
+from sounds import PITCHES, RATE, call, scene, write, write_classes
 from workbench import ROOT
 
 # What docs/models.md has told users to write, in every release.
@@ -82,6 +85,16 @@ def test_a_stored_project_answers_as_it_did(release):
     then = release.answers(release.checkout)
     assert then.count("high") > 5
     assert release.answers(ROOT) == pytest.approx(then, abs=2e-3)
+
+
+@pytest.mark.parametrize("name", ["model.onnx", "model.tflite"])
+def test_a_stored_project_exports(release, tmp_path, name):
+    model = Classifier.load(release.project)
+    export(model, tmp_path / name)
+    run = runner(tmp_path / name)
+    for wave in call(300, 777), call(600, 777), scene(3, [(1, 2, "high")]):
+        expected = model.probabilities(wave, RATE)
+        assert run(wave)["probabilities"] == pytest.approx(expected, abs=0.02)
 
 
 def test_a_stored_project_is_brought_up_to_date_with_the_users_edit(release, tmp_path):
