@@ -2,6 +2,7 @@ import io
 
 import numpy as np
 import pytest
+import scipy.signal
 import soundfile
 
 from earmark.audio.decode import Recording
@@ -31,18 +32,23 @@ def stale_wav(path):
         lambda folder: encode(folder / "a.mp3", LONG, "mp3"),
         lambda folder: encode(folder / "a.m4a", LONG, "aac"),
         lambda folder: encode(folder / "a.opus", LONG, "libopus"),
+        lambda folder: encode(folder / "a.webm", LONG, "libopus"),
     ],
-    ids=["wav", "inverted flac", "stale wav", "mp3", "m4a", "opus"],
+    ids=["wav", "inverted flac", "stale wav", "mp3", "m4a", "opus", "webm"],
 )
 def test_seeking_gives_the_samples_that_training_reads(tmp_path, make):
     path = make(tmp_path)
     duration_s, rate = excerpts.extent(path)
     whole = Recording(path).read(rate)
     assert duration_s == pytest.approx(70, abs=0.2)
+    assert next(excerpts.read(path, [(69.99, 70.25)])).any()
+    assert spectrogram.tile(path, 0, 256)[:, :69].any(axis=0).all()
     spans = [(64.5, 66.5), (0, 4)]
     for (start_s, end_s), wave in zip(spans, excerpts.read(path, spans), strict=True):
         expected = whole[round(start_s * rate) : round(end_s * rate)]
-        assert abs(np.corrcoef(wave, expected)[0, 1]) > 0.98
+        match = scipy.signal.correlate(wave, expected) / np.linalg.norm(wave) ** 2
+        assert abs(match).max() > 0.97
+        assert abs(abs(match).argmax() - len(wave) + 1) <= rate / 1000  # WebM counts milliseconds.
 
 
 def test_the_tenth_hour_is_reached_without_reading_the_others(tmp_path):

@@ -12,10 +12,9 @@ import scipy.io.wavfile
 
 from earmark.audio import decode, headers, mixing
 from earmark.audio.frames import open_seekable
-from earmark.errors import EarmarkError
+from earmark.review.seeking import Run, Seeker
 
 SHORT_S = 60  # Up to this long, a recording is decoded whole, exactly as training decodes it.
-RUN_UP_S = 0.3  # A compressed stream is right only a few frames after the place sought.
 PLAYBACK_RATE = 48_000
 MAX_GAIN = 30
 
@@ -33,14 +32,15 @@ def extent(path: Path) -> Extent:
 def read(path: Path, spans: Iterable[tuple[float, float]]) -> Iterator[np.ndarray]:
     """Mono samples at the file's own rate for each (start, end), with silence where it has none."""
     duration_s, rate = extent(path)
-    ranges = [(round(start * rate), round(end * rate)) for start, end in spans]
-    if duration_s <= SHORT_S:
-        wave = _whole(path, path.stat().st_mtime_ns)
-        yield from (_place([(0, wave)], first, last) for first, last in ranges)
-        return
-    with open_seekable(path) as container:
-        for first, last in ranges:
-            yield _place(_seek(container, first, last, rate), first, last)
+    modified = path.stat().st_mtime_ns
+    for start_s, end_s in spans:
+        first, last = round(start_s * rate), round(end_s * rate)
+        if duration_s <= SHORT_S:
+            yield _place([(0, _whole(path, modified))], first, last)
+        elif start_s > duration_s:  # Some formats cannot seek past their end.
+            yield _place([], first, last)
+        else:
+            yield _place(_seeker(path, modified).runs(first, last), first, last)
 
 
 def playable(path: Path, start_s: float, end_s: float, slowdown: float) -> bytes:
@@ -82,52 +82,12 @@ def _whole(path: Path, _modified: int) -> np.ndarray:
     return decode.Recording(path).read(extent(path).sample_rate)
 
 
-def _seek(
-    container: av.container.InputContainer, first: int, last: int, rate: int
-) -> Iterator[tuple[int, np.ndarray]]:
-    """Unbroken runs of samples from about `first` to `last`, each with its position."""
-    stream = container.streams.audio[0]
-    assert stream.time_base
-    # As in decoding from the start, a late beginning is silence in Matroska and WebM alone.
-    is_matroska = "matroska" in container.format.name
-    origin_s = 0 if is_matroska else max(container.start_time or 0, 0) / av.time_base
-    target_s = origin_s + first / rate - RUN_UP_S
-    try:
-        container.seek(round(max(target_s, 0) / stream.time_base), stream=stream)
-    except av.FFmpegError as error:
-        raise EarmarkError(f"{container.name}: cannot be searched ({error.strerror})") from None
-    run: list[np.ndarray] = []
-    start = end = 0
-    for frame in _frames(container):
-        if frame.time is None or frame.sample_rate != rate:
-            continue
-        position = round((frame.time - origin_s) * rate)
-        # Some containers round times to a millisecond, so only a larger jump is a gap.
-        if run and (abs(position - end) > rate / 100 or frame.layout.nb_channels != len(run[0])):
-            yield start, _mono(run)
-            run = []
-        if not run:
-            start = end = position
-        run.append(decode.frame_samples(frame))
-        if (end := end + frame.samples) >= last:
-            break
-    if run:
-        yield start, _mono(run)
+@functools.lru_cache(maxsize=4)
+def _seeker(path: Path, _modified: int) -> Seeker:
+    return Seeker(path, extent(path).sample_rate)
 
 
-def _frames(container: av.container.InputContainer) -> Iterator[av.AudioFrame]:
-    for packet in container.demux(container.streams.audio[0]):
-        try:
-            yield from packet.decode()
-        except av.FFmpegError:
-            continue  # A damaged packet leaves silence.
-
-
-def _mono(run: list[np.ndarray]) -> np.ndarray:
-    return np.concatenate(list(mixing.downmix([np.nan_to_num(np.hstack(run), posinf=0, neginf=0)])))
-
-
-def _place(runs: Iterable[tuple[int, np.ndarray]], first: int, last: int) -> np.ndarray:
+def _place(runs: Iterable[Run], first: int, last: int) -> np.ndarray:
     wave = np.zeros(max(last - first, 1), np.float32)
     for start, samples in runs:
         room = wave[max(start - first, 0) :]

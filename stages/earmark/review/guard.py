@@ -1,4 +1,4 @@
-"""Keeps every other website, and every other user of the machine, away from the project."""
+"""Keeps other websites that are open in the same browser away from the project."""
 
 import secrets
 

@@ -73,12 +73,13 @@ class Knowledge:
         if not self.labels:
             return ["Mark a few examples of a sound under Recordings, or record some."]
         if len(sources := set(self.groups.values())) < MIN_GROUPS:
-            return [
-                f"A fair test needs audio from {MIN_GROUPS} sources, such as sites or outings, "
-                f"and this is all from {named(sources)}. Take in more with “earmark review "
-                "--audio”. If each file is a source of its own, give “earmark train” the option "
-                "--group '(.*)' once."
+            lines = [
+                f"A fair test needs audio from {MIN_GROUPS} sources, such as sites or outings, and "
+                f"this is all from {named(sources)}. Record more, or take it in with “earmark "
+                "review --audio”.",
+                "If each file is a source of its own, give “earmark train” --group '(.*)' once.",
             ]
+            return lines if len(sources) < len(self.groups) else lines[:1]
         lacking: dict[str, list[str]] = {}
         for label, needs in self.needs.items():
             if needs:

@@ -25,7 +25,7 @@ class Quality(NamedTuple):
             place = "recording{s}" if by_recording else "site{s} or outing{s}"
             return f"mark an example yourself from {more} more {place.format(s='s' * (more > 1))}"
         if more := max(MIN_OTHERS - self.others, 0):
-            return f"answer about {more} more in the Fair test queue"
+            return f"label {more} more of any other sound, as in the Fair test queue"
         return None
 
 

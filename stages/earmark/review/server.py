@@ -1,5 +1,7 @@
 """Serve the review page on this machine alone."""
 
+import atexit
+import os
 import secrets
 import socket
 import threading
@@ -50,4 +52,9 @@ def serve(
     tell("Open this link if your browser does not. Verdicts are saved as you go; Ctrl-C stops.")
     if browser:
         threading.Thread(target=webbrowser.open, args=[server.link], daemon=True).start()
-    server.run()
+    try:
+        server.run()
+    except KeyboardInterrupt:
+        # ONNX Runtime aborts a Python that shuts down while it works. What it has done is cached.
+        atexit.register(lambda: server.review.analysis.finished.is_set() or os._exit(130))
+        raise
