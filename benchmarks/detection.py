@@ -106,6 +106,11 @@ def write(folder: Path, recordings: Iterator[tuple[np.ndarray, list[Annotated]]]
         path.with_suffix(".txt").write_text("".join(f"{a}\t{b}\t{c}\n" for a, b, c in events))
 
 
+def annotations(path: Path) -> list[Annotated]:
+    rows = [line.split("\t") for line in path.with_suffix(".txt").read_text().splitlines()]
+    return [(float(start), float(end), label) for start, end, label in rows]
+
+
 def accuracy(folder: Path, snr_db: float, overlap: bool, test_fold: int, recipe: str) -> Path:
     clips, rng = esc50_clips(), np.random.default_rng(0)
     fold = clips["fold"].astype(int)
@@ -127,8 +132,7 @@ def score(folder: Path) -> tuple[float, float, float, int]:
 
     found, hits, wanted = detect("test"), 0, 0
     for path in (folder / "test").glob("*.wav"):
-        rows = [line.split("\t") for line in path.with_suffix(".txt").read_text().splitlines()]
-        true = [(float(start), float(end), label) for start, end, label in rows]
+        true = annotations(path)
         own = found.loc[found["path"] == str(path), list(Event._fields)]
         hits += sum(match([Event(*row) for row in own.to_numpy()], true))
         wanted += len(true)
@@ -159,11 +163,31 @@ def speed(folder: Path, project: Path, hours: list[int]) -> None:
         show(length, run.seconds, 3600 * length / run.seconds, run.gigabytes, len(found), last)
 
 
+def long_training(folder: Path, source: Path, hours: int, recipe: str) -> None:
+    """Recordings of an hour that repeat `source`'s, each in a fresh faint noise."""
+    rng, paths = np.random.default_rng(0), itertools.cycle(sorted(source.glob("*.wav")))
+
+    def hour() -> tuple[np.ndarray, list[Annotated]]:
+        waves, events, offset_s = [], [], 0.0
+        while offset_s < 3600:
+            waves.append(Recording(path := next(paths)).read(RATE))
+            events += [(offset_s + a, offset_s + b, label) for a, b, label in annotations(path)]
+            offset_s += len(waves[-1]) / RATE
+        wave = np.concatenate(waves)
+        return wave + BACKGROUND_RMS * rng.standard_normal(len(wave), np.float32) / 3, events
+
+    write(folder / "hours", (hour() for _ in range(hours)))
+    options = "--out", folder / "hours-project", "--recipe", recipe, "--group", "(.+)"
+    run = timed("earmark", "train", folder / "hours", *options)
+    show(f"training on {hours} hours", run.seconds, run.gigabytes)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--recipe", default="ensemble")
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--hours", type=int, nargs="*", default=[1, 15], help="MP3s to time")
+    parser.add_argument("--train-hours", type=int, help="also time a training on this much")
     parser.add_argument("--test-fold", type=int, default=5, help="use 4 to choose settings")
     arguments = parser.parse_args()
     with scratch() as folder:
@@ -174,6 +198,9 @@ def main() -> None:
             for case in arguments.cases
         ]
         speed(folder, projects[0], arguments.hours)
+        if arguments.train_hours:
+            source = projects[0].with_name("train")
+            long_training(folder, source, arguments.train_hours, arguments.recipe)
 
 
 if __name__ == "__main__":

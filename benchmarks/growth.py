@@ -1,4 +1,4 @@
-"""Time every stage and command as a folder grows. The clips are seconds cut from public audio."""
+"""Time every command as a folder grows. The clips are seconds cut from public audio."""
 
 import argparse
 import itertools
@@ -16,7 +16,6 @@ from earmark.audio.decode import Recording
 from harness import RAW, Timing, esc50_clips, forget_features, scratch, show, timed
 
 RATE = 16_000
-STAGES = ("scan", "ingest", "split", "features", "train", "evaluate", "report")
 CLIPS_A_CLASS = 25  # At least.
 
 
@@ -32,28 +31,34 @@ def pieces(count: int, seconds: int) -> Iterator[tuple[str, np.ndarray]]:
                 yield f"{clip.label}/{clip.group}_{number}{start}.wav", wave
 
 
+def write_clips(folder: Path, count: int, seconds: int = 1) -> list[Path]:
+    for name, wave in itertools.islice(pieces(count, seconds), count):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        soundfile.write(folder / name, wave, RATE)
+    return sorted(folder.glob("*/*.wav"))
+
+
+def change(paths: list[Path]) -> None:
+    for path in paths:
+        soundfile.write(path, 0.9 * soundfile.read(path)[0], RATE)
+
+
 def measure(folder: Path, count: int, seconds: int) -> None:
     def report(step: str, run: Timing) -> None:
         show(f"{len(paths)} x {seconds} s", step, run.seconds, run.gigabytes)
 
-    def change(start: int) -> None:
-        for path in paths[start::100]:
-            soundfile.write(path, 0.9 * soundfile.read(path)[0], RATE)
-
-    audio, project, paths = folder / "audio", folder / "project", []
-    for name, wave in itertools.islice(pieces(count, seconds), count):
-        paths.append(audio / name)
-        paths[-1].parent.mkdir(parents=True, exist_ok=True)
-        soundfile.write(paths[-1], wave, RATE)
+    audio, project = folder / "audio", folder / "project"
+    paths = write_clips(audio, count, seconds)
     forget_features()
-    report("`earmark train`", timed("earmark", "train", audio, "--out", project))
+    report(
+        "`earmark train`", timed("earmark", "train", audio, "--out", project, "--recipe", "probe")
+    )
     report("`dvc repro`, no change", timed("dvc", "repro", "--quiet", cwd=project))
-    change(0)
+    change(paths[::100])
     report("`dvc repro`, 1% changed", timed("dvc", "repro", "--quiet", cwd=project))
-    change(1)
-    for stage in STAGES:
-        run = timed("dvc", "repro", "--quiet", "--single-item", stage, cwd=project)
-        report(f"1% changed: `{stage}`", run)
+    report("`earmark evaluate`", timed("earmark", "evaluate", project, audio))
+    for search in ("first", "second"):
+        report(f"`earmark search`, {search}", timed("earmark", "search", audio, "--like", paths[0]))
     report("`earmark predict`, one", timed("earmark", "predict", project, paths[0]))
     report("`earmark predict`, all", timed("earmark", "predict", project, audio))
     shutil.rmtree(folder)

@@ -55,5 +55,6 @@ def test_values_mean_what_dvc_meant(tmp_path):
 
 @given(st.text("'=+-@\ta1"))
 def test_a_protected_cell_is_no_formula_and_reads_back(text):
-    assert not protect(text).startswith(("=", "+", "-", "@", "\t"))
+    # A lone "-" names standard input, and no spreadsheet runs it.
+    assert text == "-" or not protect(text).startswith(("=", "+", "-", "@", "\t"))
     assert restore(protect(text)) == text

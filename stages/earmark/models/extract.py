@@ -9,13 +9,14 @@ import pandas as pd
 
 from earmark.annotations.study import Study
 from earmark.annotations.targets import Events, events_by_clip, window_targets
+from earmark.audio.windows import shares_of
 from earmark.core.storage import Arrays, atomic
 from earmark.encoders.band import fit_to_study, window_for
 from earmark.encoders.base import Features, Windowed
 from earmark.encoders.store import Store
 from earmark.errors import EarmarkError
 from earmark.models.examples import ASSETS_FOLDER, Setup, write_examples
-from earmark.models.pooling import pool, shares_of
+from earmark.models.pooling import pool
 
 MAX_FRAMES = 20_000_000  # 55 hours at the finest step for birdsong, and 550 at the coarsest.
 FEWEST_STEPS = 20  # In a window.

@@ -5,12 +5,6 @@ import numpy as np
 # Of a tagged clip's embeddings, the maximum is taken over at most this many windows at a time.
 # Over minutes of sound, every unit would be at its peak.
 WINDOWS_POOLED = 5
-FLOOR_LOUDNESS = 1e-6
-
-
-def shares_of(loudness: np.ndarray) -> np.ndarray:
-    """Each window's weight in its clip: the quiet around one word must not outvote the word."""
-    return ((loudness + FLOOR_LOUDNESS) / (loudness + FLOOR_LOUDNESS).sum()).astype(np.float32)
 
 
 def pool(values: np.ndarray, shares: np.ndarray, task: str) -> tuple[np.ndarray, np.ndarray]:
