@@ -24,7 +24,7 @@ TRAINING = {"balance": True, "epochs": 8, "batch_size": 8, "learning_rate": 0.00
 
 
 def assert_agrees(folder, path, tolerance):
-    """On a scrap, on one window, and on many windows of different sounds and loudness."""
+    """On silence, scraps, one window, and on many windows of different sounds and loudness."""
     model = Classifier.load(folder)
     export(folder, path)
     run, rate, window_s = runner(path), model.features.rate, model.card.window_s
@@ -33,7 +33,7 @@ def assert_agrees(folder, path, tolerance):
         sounds = zip((300, 2400, 900), shares, (1, 0.6, 0.8), strict=True)
         parts = [gain * call(hertz, 8, share * window_s, rate) for hertz, share, gain in sounds]
         waves.append(np.pad(np.concatenate(parts), 200))
-    for wave in waves:
+    for wave in *waves, np.zeros(5000, "f4"), np.full(1, 0.1, "f4"):
         result = run(wave)
         expected = model.probabilities(wave, rate)
         assert result["probabilities"] == pytest.approx(expected, abs=tolerance)
@@ -78,6 +78,15 @@ def test_an_ensemble_exports_what_predict_computes(task, tmp_path, clips, pair):
         assert (model.features.rate, model.features.max_hz) == (22_050, pytest.approx(9922.5))
     if task != "events":
         assert_agrees(bench.model, tmp_path / "m.tflite", 0.01)
+
+
+@pytest.mark.parametrize("task", ["tags", "events"])
+def test_rows_that_are_not_embeddings_give_their_highest_score(task, tmp_path):
+    audio, table = two_calls(tmp_path, task == "events")
+    ridge = {"recipes.resnet.model": {"kind": "ridge", "penalty": 1}}
+    ridge |= {"recipes.resnet.train": {"balance": True}}
+    bench = Workbench(tmp_path / "bench", audio, "resnet", FEW | ridge | table).run()
+    assert_agrees(bench.model, tmp_path / "m.onnx", 0.01)
 
 
 def test_a_network_on_whisper_scores_the_pooled_embedding(tmp_path, clips, tiny_probe):
