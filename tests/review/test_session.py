@@ -122,6 +122,28 @@ def test_a_wrong_label_is_doubted_and_overridden_with_the_folder_untouched(tmp_p
     listing = scan(Folder(path=audio), project).listing.set_index("name")
     assert listing.loc["low/odd.wav", ["label", "fold"]].tolist() == ["high", ""]
     assert (review.cards("suspects"), sorted(audio.rglob("*"))) == ([], before)
+    for label in ("low", "high"):
+        review.change(Change([Verdict(*card[:3], label)]))
+        assert [mark["label"] for mark in review.known.marks(card.file)] == [label]
+
+
+def test_a_slip_of_the_key_is_asked_about_once_and_stays_in_the_fair_test(review, heard):
+    review.change(Change([HIGH]))
+    answer(review, heard, "fair", 59)
+    span = ("night b.wav", 2.0, 4.0)
+    slip = Verdict(*span, "high", chosen_by="random")
+    review.change(Change([slip], [slip._replace(label="low")]))
+    assert review.cards("suspects")[0][:5] == (*span, "random", "high")
+    review.change(Change([slip]))
+    assert span not in [card[:3] for card in review.cards("suspects")]
+
+
+def test_the_reports_suspects_come_first(review, project):
+    review.change(Change([HIGH, Verdict(NIGHT, 2.2, 3.8, "low")]))
+    (project / "data/reports/sounds").mkdir(parents=True)
+    table = f"name,start_s,label,predicted\ngone.wav,0,low,high\n{NIGHT},6.2,high,low"
+    (project / "data/reports/sounds/suspects.csv").write_text(table)
+    assert review.cards("suspects")[0][:6] == (NIGHT, 6.2, 7.8, "user", "high", ["low"])
 
 
 def test_undo_restores_what_was_replaced_with_the_users_notes(review, project):

@@ -10,6 +10,7 @@ from earmark.review.examples import Examples
 PENALTY = 0.3
 THRESHOLD = 0.2  # Targets are 1 and 0, and the penalty pulls a new example's score towards 0.
 FOLDS = 5
+GUESSES = 9  # As many as there are number keys.
 
 
 class Head:
@@ -32,6 +33,10 @@ class Head:
         for held in (fold == number for number in np.unique(fold)):
             scores[held] = x[held] @ self._solve(self._gram - _gram(x[held & complete]), ~held)
         return scores
+
+    def guesses(self, scores: np.ndarray) -> list[str]:
+        """The likeliest classes for one row of scores."""
+        return [self.examples.labels[column] for column in np.argsort(-scores)[:GUESSES]]
 
     def _solve(self, gram: np.ndarray, used: np.ndarray) -> np.ndarray:
         x, present = self.examples.vectors, self.examples.present

@@ -41,7 +41,7 @@ class Ledger:
             lost = [table[v.key] for v in [*change.remove, *change.add] if v.key in table]
             # The user's own columns follow a verdict that is changed or moved.
             remarks = next((verdict.remarks for verdict in lost if verdict.remarks), ())
-            for verdict in change.remove:
+            for verdict in [*change.remove, *change.add]:  # The newest go last, and so prevail.
                 table.pop(verdict.key, None)
             table |= {v.key: v._replace(remarks=v.remarks or remarks) for v in change.add}
             verdicts = list(table.values())

@@ -1,7 +1,7 @@
 """What to listen to next."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -10,11 +10,10 @@ import numpy as np
 from earmark.annotations.verdicts import Chooser, Span, Verdict
 from earmark.review.head import THRESHOLD, Head
 from earmark.review.index import Index
+from earmark.review.suspects import Suspect
 
 Queue = Literal["teach", "detections", "similar", "suspects", "fair"]
 RANDOM_EVERY = 10  # Every tenth verdict while teaching goes to the fair test.
-SUSPECT_MARGIN = 0.25  # How far another answer must outscore a label for it to be doubted.
-GUESSES = 9  # As many as there are number keys.
 
 
 class Card(NamedTuple):
@@ -36,7 +35,7 @@ class Queues:
         """`labelled` names the recordings that the folder labels completely."""
         self.index, self.head, self.labels = index, head, head.examples.labels
         self.verdicts = [verdict for verdict in verdicts if verdict.file in index.rows]
-        self._open = index.audible.copy()
+        self._labelled, self._open = labelled, index.audible.copy()
         for name in labelled & index.rows.keys():
             self._open[index.rows[name]] = False
 
@@ -45,7 +44,9 @@ class Queues:
         """(windows, classes)"""
         return self.index.vectors @ self.head.weights
 
-    def cards(self, queue: Queue, count: int, label: str | None = None) -> list[Card]:
+    def cards(
+        self, queue: Queue, count: int, label: str | None, suspects: Iterable[Suspect]
+    ) -> list[Card]:
         """The first of a queue. With a label, those that concern that class."""
         if not self.labels or (label is not None and label not in self.labels):
             return []
@@ -54,7 +55,7 @@ class Queues:
             "teach": self._teaching(columns),
             "detections": self._best(columns, THRESHOLD),
             "similar": self._best(columns, -np.inf),
-            "suspects": self._suspects(columns),
+            "suspects": self._suspects(suspects, columns),
             "fair": self._drawn(),
         }[queue]
         return list(itertools.islice(_once_each(cards), count))
@@ -90,19 +91,14 @@ class Queues:
         rounds = itertools.zip_longest(*map(of_class, columns[turn:] + columns[:turn]))
         return (card for cards in rounds for card in cards if card)
 
-    def _suspects(self, columns: list[int]) -> Iterator[Card]:
-        """Labels that a head which never saw their group disagrees with, the most firmly first."""
-        examples, scores = self.head.examples, self.head.held_out
-        given = np.where(examples.present, scores, -np.inf).max(axis=1)
-        other = np.where(examples.present, -np.inf, scores).max(axis=1)
-        labelled = np.any(examples.present, axis=1)
-        doubt = other - np.where(labelled, given, THRESHOLD)
-        answered = {verdict.span for verdict in self.verdicts}
-        for row in _ranked(doubt, doubt > SUSPECT_MARGIN):
-            span, guesses = examples.spans[row], self._guesses(scores[row])
-            label = examples.named[row] if labelled[row] else guesses[0]
-            if span not in answered and label in self.labels[columns[0] : columns[-1] + 1]:
-                yield Card(*span, "model", label, guesses)
+    def _suspects(self, suspects: Iterable[Suspect], columns: list[int]) -> Iterator[Card]:
+        """A second verdict keeps the first one's chooser, which decides whether it is tested."""
+        choosers = {verdict.span: verdict.chosen_by for verdict in self.verdicts}
+        wanted = {self.labels[column] for column in columns}
+        for span, label, guesses in suspects:
+            # A verdict on a folder's label is a second opinion already.
+            if label in wanted and not (span in choosers and span[0] in self._labelled):
+                yield Card(*span, choosers.get(span, "model"), label, guesses)
 
     def _drawn(self) -> Iterator[Card]:
         """Windows in a fixed random order.
@@ -111,7 +107,9 @@ class Queues:
         """
         fair = [verdict for verdict in self.verdicts if verdict.chosen_by != "model"]
         for window in _ranked(self.index.lots, self.unanswered(fair, self.index.holding)):
-            yield Card(*self.index.span(window), "random", None, self._guesses(self.scores[window]))
+            yield Card(
+                *self.index.span(window), "random", None, self.head.guesses(self.scores[window])
+            )
 
     def unanswered(
         self, verdicts: list[Verdict], windows_of: Callable[[Span], range] | None = None
@@ -126,11 +124,8 @@ class Queues:
     def _card(self, window: int, column: int) -> Card:
         scores, span = self.scores[window], self.index.span(window)
         return Card(
-            *span, "model", self.labels[column], self._guesses(scores), float(scores[column])
+            *span, "model", self.labels[column], self.head.guesses(scores), float(scores[column])
         )
-
-    def _guesses(self, scores: np.ndarray) -> list[str]:
-        return [self.labels[column] for column in np.argsort(-scores)[:GUESSES]]
 
 
 def _ranked(scores: np.ndarray, among: np.ndarray) -> np.ndarray:

@@ -12,7 +12,14 @@ from earmark.annotations.inventory import Inventory, folded
 from earmark.annotations.listing import MAX_CLASSES, Entry
 from earmark.annotations.scan import folder_entries
 from earmark.annotations.spelling import tidy_label, tidy_labels
-from earmark.annotations.verdicts import TIME_DIGITS, Verdict, audio_roots, locate, with_verdicts
+from earmark.annotations.verdicts import (
+    TIME_DIGITS,
+    Span,
+    Verdict,
+    audio_roots,
+    locate,
+    with_verdicts,
+)
 from earmark.audio.levels import SILENT_RMS
 from earmark.core.storage import write_bytes
 from earmark.core.workspace import RECORDINGS, VERDICTS
@@ -25,12 +32,14 @@ from earmark.review.knowledge import Knowledge
 from earmark.review.ledger import Change, Ledger
 from earmark.review.queues import Card, Queue
 from earmark.review.sources import groups_of
+from earmark.review.suspects import doubted, reported
 from earmark.review.takes import decode_take
 from earmark.review.trained import TrainedModel
 from earmark.review.training import Training
 
 MAX_LABEL_LENGTH = 100
 _UNSAVABLE = re.compile(r"[\r\n\\\ufffd\ud800-\udfff]|^\s")
+_UNUSABLE = re.compile(r"[;|\ufffd\ud800-\udfff]")  # The first two separate several labels.
 _TAKES = f"../{RECORDINGS.name}/"
 
 
@@ -57,6 +66,7 @@ class Review:
         self._paths = _recordings(self._roots) | {entry.name: entry.path for entry in self._listed}
         self._groups = groups_of(self._paths, self._listed, folder.group, self.project)
         self._ledger = Ledger(self.project)
+        self._asked_twice: set[Span] = set()
         self._mutex, self._revisions = threading.Lock(), itertools.count()
         self.analysis = Analysis(self.project, folder.path)
         self.training = Training(self.project, folder.path)
@@ -102,15 +112,25 @@ class Review:
         return self._paths[file]
 
     def cards(self, queue: Queue, count: int = 10, label: str | None = None) -> list[Card]:
-        queues = self.known.queues
-        return queues.cards(queue, count, label) if queues else []
+        known = self.known
+        if not known.queues:
+            return []
+        found = itertools.chain(
+            reported(self.project, known.by_recording), doubted(known.queues.head)
+        )
+        suspects = (suspect for suspect in found if suspect.span not in self._asked_twice)
+        return known.queues.cards(queue, count, label, suspects)
 
     def change(self, change: Change) -> Change:
         """Save verdicts and take others away. The result is the change that undoes it."""
-        labels = {verdict.label for verdict in self._ledger.read() if verdict.answer == "present"}
+        before = self._ledger.read()
+        labels = {verdict.label for verdict in before if verdict.answer == "present"}
         labels |= {entry.label for entry in self._listed}
         add = [self._checked(verdict, labels) for verdict in change.add]
-        return self._ledger.apply(Change(add, list(map(_rounded, change.remove))))
+        inverse = self._ledger.apply(Change(add, list(map(_rounded, change.remove))))
+        self._asked_twice |= {v.span for v in add} & {v.span for v in before}
+        self._asked_twice -= {v.span for v in change.remove}
+        return inverse
 
     def add_example(self, label: str, content: bytes, name: str = "the recording") -> Change:
         """Keep the bytes of an audio file among the project's recordings, as an example."""
@@ -170,7 +190,7 @@ def _spelled(typed: str, labels: set[str]) -> str:
         return label
     if same := [known for known in labels if folded(known) == folded(label)]:
         return same[0]
-    if len(label) > MAX_LABEL_LENGTH or set(label) & set(";|\ufffd"):
+    if len(label) > MAX_LABEL_LENGTH or _UNUSABLE.search(label):
         raise EarmarkError(f"a class's name has at most {MAX_LABEL_LENGTH} letters, and no ; or |")
     if len(labels) > MAX_CLASSES:
         raise EarmarkError(f"a project has at most {MAX_CLASSES:,} classes")

@@ -42,5 +42,5 @@ def tile(path: Path, start_s: float, end_s: float, band: int = 1) -> np.ndarray:
         firsts = ((middles_s - step_s / 2 - start_s + margin_s) * rate - frame / 2) / hop
         edges = np.append(firsts, firsts[-1] + step_s * rate / hop).round().astype(int)
         power = np.maximum.reduceat(every, edges)[:-1]
-    decibels = 10 * np.log10(power[:, 1:] * (4 / frame) ** 2 + 1e-20)
+    decibels = spectra.full_scale_db(power[:, 1:], frame, 1e-20)
     return (2 * (decibels - FLOOR_DB)).clip(0, 255).astype(np.uint8).T[::-1]

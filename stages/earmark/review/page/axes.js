@@ -13,7 +13,7 @@ function ticks(from, to, most, steps, write) {
   const found = [];
   for (let number = Math.ceil(from / step); number * step <= to; number++) {
     const at = (number * step - from) / (to - from);
-    if (at < 0.97) found.push(h("span", { "--at": at }, write(number * step, digits)));
+    if (at < 0.95) found.push(h("span", { "--at": at }, write(number * step, digits)));
   }
   return found;
 }

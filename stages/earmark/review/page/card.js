@@ -137,12 +137,12 @@ function wording(card, asked, doubted) {
   return ["Is this really ", name, "?", h("span.quiet", ` It sounds more like ${instead}.`)];
 }
 
-function whereabouts({ file, start_s, chosen_by }) {
+function whereabouts({ file, start_s, label }) {
   const place = fileName(file) + (start_s === null ? "" : ` at ${clock(start_s)}`);
   const open = () => go("recordings", { file, at: start_s });
   return h(
     ".row",
-    chosen_by === "random" && h("span.badge", "Drawn at random, for the fair test"),
+    label === null && h("span.badge", "Drawn at random, for the fair test"),
     button(place, open, { kind: "link", title: "Open the recording here" }),
   );
 }

@@ -31,7 +31,7 @@ export function fileList() {
     ...recordings.flatMap((own, i) => [heading(own, recordings[i - 1]), item(own)]),
     total > limit &&
       button(`Show more of ${total.toLocaleString("en")}`, () => ((limit *= 3), load())),
-    !total && h("p.quiet", "No recording matches."),
+    !total && input.value && h("p.quiet", "No recording matches."),
   ]);
 
   /** Resolves to the recordings that are listed. */
