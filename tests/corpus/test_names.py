@@ -93,6 +93,15 @@ def same_partition(found, expected):
         "{label}/{label}_{score:.2f}_XC{source}_{start}.0_{end}.0",
         "{label}/S4A0123{source}_2024050{end}_041200",
         "{label}/{word}_2024050{end}_041200",
+        "{label}/2024050{end}_041200_SM{source}",
+        "{label}/24F3190{source}5FDF2A3B_2024050{end}_041200",
+        "{label}/{count:03}-{word}-{label}",
+        "{label}/conf{score:.2f}_rank{count}_{word}_{start}-{end}",
+        "{label}/{count}%_{word}_{start}-{end}s",
+        "{label}/{word}_00m{start:02}s_00m{end:02}s",
+        "{label}/P{source:02}_T{piece}",
+        "{label}/S{source}T{piece}",
+        "{label}/trial{piece}_subj{source}",
     ],
 )
 def test_folders_and_names_show_the_source(pattern, sources):
@@ -123,6 +132,16 @@ def test_folders_and_names_show_the_source(pattern, sources):
         "{time:%Y/%m/%d/%H%M%S}",
         "{time:%s}",
         "audio_{time:%s}123",
+        "{time:%d.%m.%y_%H%M}",
+        "{time:%m-%d-%y_%H%M%S}",
+        "{time:%y%m%d%H%M%S}",
+        "{time:%Y%m%d%H%M%S%f}",
+        "{time.year}-{time.month}-{time.day}_{time.hour}-{time:%M}",
+        "{time.day}.{time.month}.{time:%Y %H.%M}",
+        "{time:%H%M%S_%Y%m%d}",
+        "{time:%H-%M-%S_%d-%m-%Y}",
+        "{time:%Y年%m月%d日%H時%M分}",
+        "{time:%Y%m%d_%H%M%S}_ch{piece}",
     ],
 )
 def test_an_outing_is_one_group_also_over_midnight(pattern):
@@ -133,6 +152,18 @@ def test_an_outing_is_one_group_also_over_midnight(pattern):
 def test_early_audiomoth_names_are_times():
     names, labels, truth = layout("{time:%s}")
     assert same_partition(grouped([f"{int(name[:-4]):X}.WAV" for name in names], labels), truth)
+
+
+def test_day_and_month_are_read_in_the_order_that_keeps_the_dates_closest():
+    for night in ["05-06-2024", "05-07-2024"], ["06-05-2024", "07-05-2024"]:
+        names = [f"{night[0]}_2350.wav", f"{night[1]}_0010.wav"]
+        assert grouped(names, "owl") == ["2024-05-06 23:50"] * 2
+
+
+def test_numbered_copies_join_their_original_but_a_numbered_class_is_no_copy():
+    names = [f"{word}{copy}.wav" for word in ("owl_1", "owl_2") for copy in ("", " (1)", " (2)")]
+    assert same_partition(grouped(names, "owl"), [1, 1, 1, 2, 2, 2])
+    assert len(set(grouped(["hoot.wav", "hoot (1).wav", "hoot (2).wav"], "owl"))) > 1
 
 
 def test_recording_without_a_pause_is_grouped_by_night():
@@ -198,6 +229,7 @@ def test_a_source_in_two_classes_is_one_group():
         "{word}/{count}",
         "fold{piece}/{label}/1",
         "{label}/street_noise{piece}",
+        "{label}/{piece}_{word}",
     ],
 )
 def test_a_mere_counter_shows_nothing(pattern):
@@ -213,6 +245,9 @@ def test_a_mere_counter_shows_nothing(pattern):
         ["{}", "aug1_{}", "aug2_{}"],
         ["{}_orig", "{}_aug1", "{}_timestretch0.9"],
         ["{}", "{} - Copy", "{}_muffled"],
+        ["{}", "{}_ps2", "lowpass_{}"],
+        ["{}_clean", "{}_snr10", "{}_snr20"],
+        ["{}", "aug_0_{}", "aug_1_{}"],
         ["original/{}", "augmented/{}", "augmented/{}_shift"],
     ],
 )
@@ -233,6 +268,8 @@ def test_a_clip_and_its_changed_copies_are_one_group(original, copies):
         lambda code: "clip_" + code[:8],
         lambda code: str(uuid.UUID(code)),
         lambda code: str(int(code[:8], 16)),
+        lambda code: str(int(code[:10], 16)),
+        lambda code: code[:16],
     ],
 )
 def test_hashes_never_match_by_chance(spell):

@@ -6,6 +6,8 @@ from collections import Counter
 from earmark.corpus.links import Links, sharing
 from earmark.corpus.vocabulary import CHANGE, says_nothing, without_labels, words
 
+_COPY_NUMBER = re.compile(r"^aug[a-z]*[ _-]\d{1,2}[ _-]")  # As in `aug_0_dog7`.
+
 
 def original(stem: str) -> str:
     """A name without the marks of a change."""
@@ -13,7 +15,7 @@ def original(stem: str) -> str:
         # What follows an id and a mark describes the change, as in `dog_07_noise_0.05`.
         if re.search(r"\d", before := CHANGE.sub(" ", stem[: mark.start()])):
             return before
-    rest = CHANGE.sub(" ", stem)
+    rest = CHANGE.sub(" ", _COPY_NUMBER.sub("", stem))
     return rest if words(rest) else stem  # As in `noise07`, which is no copy.
 
 
@@ -44,8 +46,14 @@ def changed_copies(paths: list[str], labels: list[str], sources: list[str]) -> L
         for name in names
     )
     # Any words added to the whole name of another file mark a copy of it too.
-    for i, (label, source, own) in enumerate(names):
-        for end in range(1, len(own)):
-            if (shorter := (label, source, own[:end])) in first and not own[end].isdigit():
-                links.append((first[shorter], i))
-    return links
+    longer = [
+        (shorter, i, own[end].isdigit())
+        for i, (label, source, own) in enumerate(names)
+        for end in range(1, len(own))
+        if (shorter := (label, source, own[:end])) in first
+    ]
+    # But `bark`, `bark (1)` and so on are a counter, if no other name in the class is numbered so.
+    numbered = Counter(label for label, _, _ in {name for name, _, number in longer if number})
+    return links + [
+        (first[name], i) for name, i, number in longer if not number or numbered[name[0]] > 1
+    ]

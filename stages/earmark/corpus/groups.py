@@ -70,7 +70,9 @@ def _read_names(files: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, Links]:
     for reason, found in weakest_first:
         shown = np.array(found, object)
         sources[rest[shown != ""]], reasons[rest[shown != ""]] = shown[shown != ""], reason
-    copies = changed_copies(plain, labels, sources[rest].tolist())
+    # A copy's name may seem to show another source than its original's does.
+    places = np.where(reasons == "name", "", sources)[rest].tolist()
+    copies = changed_copies(plain, labels, places)
     return sources, reasons, [(rest[a], rest[b]) for a, b in copies]
 
 

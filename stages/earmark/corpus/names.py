@@ -22,7 +22,9 @@ from earmark.corpus.vocabulary import (
 )
 
 _NUMBER = re.compile(r"\d+(?:\.\d+)?(?:m?s)?")
-_PIECE_WORD = re.compile(r"[a-z]|[a-z]+\d{1,3}")
+_NUMBERED_WORD = re.compile(r"[a-z]+\d{1,3}")
+_PIECE_WORD = re.compile(rf"[a-z]|{_NUMBERED_WORD.pattern}")
+_JOINED_NUMBERS = re.compile(r"(?<![^\W_])([a-z]+\d{1,3})([a-z]+\d{1,3})(?![^\W_])")  # `s1t2`.
 _BATCH = re.compile(r"\d [1-9]\d{2,} \w+ \w")
 _CATALOGUE_NUMBER = re.compile(r"[1-9]\d{4}")  # Too large for the number of a piece.
 
@@ -61,6 +63,7 @@ def _parse(stem: str, label: str) -> _Name:
     stem = HASH.sub(lambda found: f"x0{found[0].replace('-', '')}x", SCORE.sub("", stem))
     unlabelled = without_labels(stem, label)
     rest, pieces = PIECE.subn(" ", original(unlabelled))
+    rest = _JOINED_NUMBERS.sub(r"\1 \2", rest)
     found = [word for word in words(rest) if not re.fullmatch(r"0\.\d\d+", word)]  # Not a score.
     return _Name(found, label, unlabelled != stem, bool(pieces))
 
@@ -73,17 +76,26 @@ def _drop_shared_words(names: list[_Name], pools: list[str]) -> None:
     class_number = all(
         len(set(own)) == 1 and re.fullmatch(r"\d\d?", own[0]) for own in leads.values()
     )
-    counter = all(name.is_piece for name in names) and all(
+    counter = all(
         len(set(own)) == len(own) and all(map(str.isdigit, own)) for own in leads.values()
     )
-    if class_number or counter:
+    if class_number or (counter and all(name.is_piece for name in names)):
         for name in names:
             name.words = name.words[1:]
             name.has_label |= class_number
+    elif counter and _are_sources([" ".join(name.words[1:]) for name in names]):
+        for name in names:  # `004_alice` says what `alice_004` does.
+            name.words = [*name.words[1:], name.words[0]]
     # The last word of a piece stays, since pieces of a single recording are a single source.
     common = shared_start([name.words[:-1] for name in names])
     for name in names:
         name.words = name.words[common:]
+
+
+def _are_sources(endings: list[str]) -> bool:
+    """Whether the words after a counter recur, and are more than a pair such as male and female."""
+    distinct = set(endings)
+    return 2 < len(distinct) <= len(endings) / 2 and not re.search(r"\d", "".join(distinct))
 
 
 def _id_position(name: _Name) -> int:
@@ -105,6 +117,8 @@ def _recording(name: _Name) -> str:
 
 def _is_piece_of(own_id: str, tail: list[str]) -> bool:
     if any(map(_NUMBER.fullmatch, tail)):
+        return True
+    if tail and _NUMBERED_WORD.fullmatch(own_id) and _NUMBERED_WORD.fullmatch(tail[0]):  # `p1_t2`.
         return True
     # Without a number, it takes an id too long to match by chance: `rec1_b`, `XC12345_song`.
     if len(own_id) < 4 or not tail:

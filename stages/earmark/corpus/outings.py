@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime, timedelta
 from itertools import pairwise
 
@@ -11,17 +12,25 @@ from earmark.corpus.vocabulary import CHANGE, HASH, SCORE, says_nothing, without
 LONGEST_PAUSE = timedelta(hours=12)  # Dusk and the next dawn are one outing.
 _DAY = timedelta(days=1)
 _YEARS = range(1990, 2050)
+_SERIAL_DIGITS = 16  # An AudioMoth's, in hexadecimal.
 _EPOCH = datetime(1970, 1, 1)
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
-_MONTH = rf"(?P<month>\d\d|(?:{'|'.join(_MONTHS)})[a-z]*)"
-_DAY_OF_MONTH = r"(?P<day>\d\d)"
-_GAP = r"[-_./ ]?"
-_TIME = (
-    r"(?:[-_ t$/,]|at)*(?P<hour>[01]\d|2[0-3]|\d(?=[:.h]))[-_.:h ]?(?P<minute>[0-5]\d)"
-    r"(?:[-_.:m ]?[0-5]\d(?:\d{3})?)?(?:\W?(?P<half>[ap])m)?"
+_SHORT_YEAR = r"(?P<year>\d\d)"
+_LONE_DIGIT = r"(?<!\d)\d(?!\d)"  # With no leading zero, it needs a separator on each side.
+_MONTH = rf"(?P<month>\d\d|{_LONE_DIGIT}|(?:{'|'.join(_MONTHS)})[a-z]*)"
+_DAY_OF_MONTH = rf"(?P<day>\d\d|{_LONE_DIGIT})"
+_GAP = r",?[-_./ 年月]?"
+_CLOCK = (
+    r"(?P<hour>[01]\d|2[0-3]|(?<!\d)\d(?=[-:.h時时]))[-_.:h 時时]?(?P<minute>[0-5]\d)"
+    r"(?:[-_.:m 分]?[0-5]\d(?:\d{3}){,2})?(?:\W?(?P<half>[ap])m)?"
 )
+_TIME = rf"(?:[-_ t$/,日]|at)*{_CLOCK}"
+_RECORDER = re.compile(r"(?:am|sm[amu]?|s4[au]|swift|moth)\d+")  # Makers' usual prefixes.
+
+_Spelling = tuple[str, Callable[[re.Match[str]], datetime]]
+_Stamps = dict[int, tuple[re.Match[str], datetime]]
 
 
 def _calendar(match: re.Match[str]) -> datetime:
@@ -40,16 +49,23 @@ def _unix(base: int) -> Callable[[re.Match[str]], datetime]:
     return lambda match: _EPOCH + timedelta(seconds=int(match[1], base))
 
 
-# The first spelling that reads nearly all the names that it matches is used for them.
+def _orders(year: str, before: str, after: str) -> list[_Spelling]:
+    """A date with its year, month and day in each usual order."""
+    orders = (
+        (year, _MONTH, _DAY_OF_MONTH),
+        (_DAY_OF_MONTH, _MONTH, year),
+        (_MONTH, _DAY_OF_MONTH, year),
+    )
+    return [(rf"(?<!\d){before}{_GAP.join(order)}{after}(?!\d)", _calendar) for order in orders]
+
+
+# Each line has rival readings of one text. The first line that reads a name is used for it.
 _SPELLINGS = [
-    (rf"(?<!\d){_YEAR}{_GAP}{_MONTH}{_GAP}{_DAY_OF_MONTH}(?:{_TIME})?(?!\d)", _calendar),
-    (rf"(?<!\d){_DAY_OF_MONTH}{_GAP}{_MONTH}{_GAP}{_YEAR}(?:{_TIME})?(?!\d)", _calendar),
-    (rf"(?<!\d){_MONTH}{_GAP}{_DAY_OF_MONTH},?{_GAP}{_YEAR}(?:{_TIME})?(?!\d)", _calendar),
-    (
-        rf"(?<!\d)(?P<year>\d\d){_GAP}{_MONTH}{_GAP}{_DAY_OF_MONTH}(?=[-_ t]\d{{4}}){_TIME}(?!\d)",
-        _calendar,
-    ),
-    (r"(?<![^\W_])(\d{10})(?:\d{3})?(?![^\W_])", _unix(10)),
+    _orders(_YEAR, "", _TIME),
+    _orders(_YEAR, rf"(?=\d\d\D?\d\d\D?\d\d\D){_CLOCK}[-_ ]", ""),
+    _orders(_YEAR, "", f"(?:{_TIME})?"),
+    _orders(_SHORT_YEAR, "", rf"(?=[-_ t]\d{{4}}|\d{{6}}){_TIME}"),
+    [(r"(?<![^\W_])(\d{10})(?:\d{3})?(?![^\W_])", _unix(10))],
 ]
 _HEXADECIMAL = r"(?<![^\W_])([\da-f]{8})(?![^\W_])", _unix(16)  # Early AudioMoths.
 
@@ -59,10 +75,14 @@ def outings(paths: list[str], labels: list[str]) -> list[str]:
 
     `paths` are in lower case and have no suffix.
     """
-    stamps = _read(dict(enumerate(HASH.sub("", path) for path in paths)), _SPELLINGS)
-    if not stamps and any(map(HASH.search, paths)):  # With no letter, they are decimal numbers.
-        stamps = _read(dict(enumerate(paths)), [_HEXADECIMAL])
-    recorders = {i: _recorder(before, labels[i]) for i, (before, _) in stamps.items()}
+    # A hash may hold digits that look like a date. One that recurs is a recorder's serial number.
+    hashes = Counter(code for path in paths for code in set(HASH.findall(path)))
+    serials = {code for code, count in hashes.items() if count > 1 and len(code) == _SERIAL_DIGITS}
+    unhashed = [HASH.sub(lambda code: code[0] * (code[0] in serials), path) for path in paths]
+    stamps = _read(unhashed, _SPELLINGS)
+    if not stamps and hashes:  # With no letter, they are decimal numbers.
+        stamps = _read(paths, [[_HEXADECIMAL]])
+    recorders = {i: _recorder(match, labels[i]) for i, (match, _) in stamps.items()}
     found = defaultdict(set)
     for i, recorder in recorders.items():
         found[labels[i]].add(recorder)
@@ -79,31 +99,43 @@ def outings(paths: list[str], labels: list[str]) -> list[str]:
     ]
 
 
-def _read(
-    paths: dict[int, str], spellings: list[tuple[str, Callable[[re.Match[str]], datetime]]]
-) -> dict[int, tuple[str, datetime]]:
-    """The text before each timestamp, and its time."""
-    stamps: dict[int, tuple[str, datetime]] = {}
-    for pattern, parse in spellings:
-        matched, read, search = 0, {}, re.compile(pattern).search
-        for i, path in paths.items():
-            # A file's own name may repeat its folder's date, and add the time.
-            if i not in stamps and (match := search(path.rpartition("/")[2]) or search(path)):
-                matched += 1
-                try:
-                    time = parse(match)
-                except ValueError:
-                    continue
-                if time.year in _YEARS:
-                    read[i] = match.string[: match.start()].rpartition("/")[2], time
-        if len(read) >= 0.95 * matched:  # Or they are other numbers, some of which look like times.
-            stamps |= read
+def _read(paths: list[str], spellings: list[list[_Spelling]]) -> _Stamps:
+    """Each timestamp and its time, by the position of its path."""
+    stamps: _Stamps = {}
+    for rivals in spellings:
+        unread = {i: path for i, path in enumerate(paths) if i not in stamps}
+        # Where `05-06-24` can be read in several ways, the dates of a study lie closest in one.
+        readings = filter(None, (_read_as(spelling, unread) for spelling in rivals))
+        for reading in sorted(readings, key=lambda found: (-len(found), _period(found))):
+            stamps = reading | stamps
     return stamps
 
 
-def _recorder(before: str, labels: str) -> str:
+def _read_as(spelling: _Spelling, paths: dict[int, str]) -> _Stamps:
+    """Nothing, unless nearly all that match are times: other numbers may look like some."""
+    search, parse = re.compile(spelling[0]).search, spelling[1]
+    matched, stamps = 0, {}
+    for i, path in paths.items():
+        # A file's own name may repeat its folder's date, and add the time.
+        if match := search(path.rpartition("/")[2]) or search(path):
+            matched += 1
+            with suppress(ValueError):
+                if (time := parse(match)).year in _YEARS:
+                    stamps[i] = match, time
+    return stamps if len(stamps) >= 0.95 * matched else {}
+
+
+def _period(stamps: _Stamps) -> timedelta:
+    times = [time for _, time in stamps.values()]
+    return max(times) - min(times)
+
+
+def _recorder(stamp: re.Match[str], labels: str) -> str:
+    """The words before a timestamp, or else a recorder's usual name after it."""
+    before = stamp.string[: stamp.start()].rpartition("/")[2]
     found = words(CHANGE.sub(" ", without_labels(SCORE.sub("", before), labels)))
-    return "_".join(word for word in found if not says_nothing([word]) and "." not in word)
+    found = [word for word in found if not says_nothing([word]) and "." not in word]
+    return "_".join(found or filter(_RECORDER.fullmatch, words(stamp.string[stamp.end() :])))
 
 
 def _starts(times: list[datetime]) -> dict[datetime, datetime]:

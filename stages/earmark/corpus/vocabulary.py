@@ -9,11 +9,14 @@ _START, _END = r"(?<![^\W\d_])", r"(?![^\W\d_])"  # Of a word. A digit may touch
 _CHANGES = (
     "aug|augment|augmented|augmentation|orig|original|copy|noise|noisy|noised|pitch|pitched|shift|"
     "shifted|stretch|stretched|time|speed|tempo|fast|faster|slow|slower|gain|volume|louder|quieter|"
-    "reverb|echo|reversed|rolled|masked|filtered|denoised|normalised|normalized|up|down"
+    "reverb|echo|reversed|rolled|masked|filtered|denoised|normalised|normalized|up|down|"
+    "clean|snr|lowpass|highpass|bandpass|reverse|resampled|compressed|distorted|distortion|mask|"
+    "mixup|gaussian|add|added|shifting|stretching|ps|ts"
 )
 _SOURCES = (
     "site|plot|station|location|place|point|recorder|device|mic|speaker|spk|subject|patient|"
-    "participant|individual|session|night|day|trip|visit"
+    "participant|individual|session|night|day|trip|visit|subj|indiv|transect|territory|aru|"
+    "audiomoth|songmeter"
 )
 _FILLERS = (
     "audio|wav|wave|mp3|ogg|flac|data|dataset|file|clip|sound|sample|recording|rec|record|new|track|"
@@ -25,13 +28,19 @@ _FILLERS = (
 CHANGE = re.compile(
     rf"{_START}(?:{_CHANGES})+s?{_END}(?:[+-]?\d+(?:\.\d+)?(?:db|x)?{_END})?", re.IGNORECASE
 )
-# What marks a piece of a longer recording: `part2`, `_chunk_07`, `3.0s_6.0s`, `5.0-10.0`.
+# What marks a piece of a longer recording: `part2`, `_chunk_07`, `3.0s_6.0s`, `5.0-10.0`, `1m30s`.
 PIECE = re.compile(
     rf"{_START}(?:part|piece|chunk|seg|segment|slice|split|take|window|offset|start|end)"
     rf"{_SEPARATOR}*\d+(?:\.\d+)?(?:m?s{_END})?"
+    r"|(?<![^\W_])(?:\d+h)?\d+m\d+s(?![^\W_])"
     r"|(?<![^\W_])(?<!\.)(?:\d+(?:\.\d+)?m?s|\d+\.\d+)(?:[ _-]|to)+\d+(?:\.\d+)?m?s?(?![^\W_])"
 )
-SCORE = re.compile(r"^[01]\.\d+[ _-](?:\d{1,6}[ _-](?=.*\d))?")  # With its rank, as BirdNET writes.
+# A detector's score and rank: `0.916_50_` as BirdNET writes them, `conf0.91`, `rank4` or `91%`.
+SCORE = re.compile(
+    r"^[01]\.\d+[ _-](?:\d{1,6}[ _-](?=.*\d))?"
+    rf"|{_START}(?:conf|confidence|score|prob|rank){_SEPARATOR}?\d+(?:\.\d+)?"
+    r"|(?<![^\W_])\d+(?:\.\d+)?%"
+)
 HASH = re.compile(
     r"(?<![^\W_])(?:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|(?=\d*[a-f])[\da-f]{6,})(?![^\W_])"
 )
