@@ -57,7 +57,7 @@ def test_a_legacy_code_page_is_never_misread(scan, word, encoding):
         ("file,label,start,end\n1.wav,a,3,2", "row 2: ends at 2 s, before"),
         ("file,label,start,end\n1.wav,a,soon,2", "row 2: the start time"),
         ('file,label,note\n1.wav,a,"faint\n2.wav,b,', "row 2: a cell runs over several lines"),
-        ("file,label,from,end\n1.wav,a,1,2\n1.wav,a,5,6", "no column named 'start'"),
+        ("file,label,beg,end\n1.wav,a,1,2\n1.wav,a,5,6", "no column named 'start'"),
         ("file,label,start_ms,end_ms\n1.wav,a,1,2", "give 'start_ms' in seconds"),
         ("file,label,start\n1.wav,a,5:10\n2.wav,b,6:00", "may be a time of day"),
         ("file,a,b\n1.wav,1,0\n2.wav,0,1\n3.wav,1,0\n3.wav,?,0", "row 5: the class column 'a'"),
@@ -211,3 +211,67 @@ def test_the_tables_of_the_birds(scan, table, events):
 )
 def test_a_column_of_sources_gives_the_groups(scan, table, groups):
     assert scan(AUDIO | {"labels.csv": table}, ["group"]) == [[group] for group in groups]
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        "from,to",
+        "tmin,tmax",
+        "t_min,t_max",
+        "t_start,t_end",
+        "time_start,time_end",
+        "offset,length",
+    ],
+)
+def test_other_names_for_times_do_not_make_labels_for_whole_files(scan, times):
+    table = f"file,{times},label\n1.wav,1,{2 if 'length' in times else 3},owl"
+    assert scan(AUDIO | {"labels.csv": table}, TIMED) == [["1.wav", "owl", 1, 3]]
+
+
+def test_a_time_column_marks_instants_only_if_a_file_has_several(scan):
+    table = "file,time,label\n1.wav,1.5,owl\n1.wav,7,fox"
+    assert scan(AUDIO | {"labels.csv": table}, ["start_s"]) == [[1.5], [7]]
+    table = "file,time,label\n1.wav,0412,owl\n2.wav,0500,fox"
+    assert scan(AUDIO | {"labels.csv": table}, ["start_s"]) == [[None], [None]]
+
+
+def test_a_length_in_another_unit_is_not_dropped(scan):
+    with pytest.raises(EarmarkError, match="'duration_ms' in seconds"):
+        scan(AUDIO | {"labels.csv": "file,start,duration_ms,label\n1.wav,1,900,owl"})
+
+
+def test_a_row_that_says_absent_gives_no_label(scan):
+    table = "file,species,present\n1.wav,owl,1\n1.wav,fox,0\n2.wav,owl,0\n3.wav,fox,1\n"
+    assert scan(AUDIO | {"labels.csv": table}) == [
+        ["1.wav", "owl"],
+        ["2.wav", ""],
+        ["3.wav", "fox"],
+    ]
+    with pytest.raises(EarmarkError, match="row 6: 'present' should hold 0 or 1"):
+        scan(AUDIO | {"labels.csv": table + "3.wav,owl,"})
+
+
+def test_empty_cells_as_r_saves_them(scan):
+    table = "file,label1,label2\n1.wav,owl,NA\n2.wav,fox,owl"
+    assert scan(AUDIO | {"labels.csv": table}, ["label"]) == [["owl"], ["fox"], ["owl"]]
+    table = "file,start,end,low_hz,label\n1.wav,1,2,NA,owl\n2.wav,NA,NA,NA,NA\n3.wav,1,2,9,No call"
+    assert scan(AUDIO | {"labels.csv": table}, ["label"]) == [["owl"], [""], [""]]
+
+
+def test_a_recording_column_groups_only_if_clips_share_one(scan):
+    table = "clip,recording,label\n1.wav,x,owl\n2.wav,{},fox\n3.wav,z,fox"
+    assert scan(AUDIO | {"labels.csv": table.format("x")}, ["group"]) == [["x"], ["x"], ["z"]]
+    assert scan(AUDIO | {"labels.csv": table.format("y")}, ["group"]) == [[""]] * 3
+
+
+def test_a_table_of_sites_groups_class_folders(scan):
+    files = {"owl/1.wav": "", "fox/2.wav": "", "meta.csv": "file,site\n1.wav,x\n2.wav,y\n9.wav,z"}
+    assert scan(files, ["label", "group"]) == [["fox", "y"], ["owl", "x"]]
+    assert "not used" not in scan.notes
+
+
+def test_each_site_may_have_its_own_table(scan):
+    files = {"a/1.wav": "", "a/labels.csv": "file,label\n1.wav,owl"}
+    files |= {"b/1.wav": "", "b/labels.txt": "file\tlabel\n1.wav\tfox"}
+    assert scan(files) == [["a/1.wav", "owl"], ["b/1.wav", "fox"]]

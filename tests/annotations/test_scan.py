@@ -101,3 +101,27 @@ def test_too_many_files_or_annotations_are_refused(scan, monkeypatch):
     monkeypatch.setattr("earmark.annotations.listing.MAX_RECORDINGS", 2)
     with pytest.raises(EarmarkError, match="at most 2 recordings"):
         scan(["b.wav", "c.wav"])
+
+
+@pytest.mark.parametrize(
+    ("tops", "inners", "classes"),
+    [
+        (["site1", "Site B"], ["fox", "owl"], {"fox", "owl"}),
+        (["2024-05-01", "20240502"], ["fox", "owl"], {"fox", "owl"}),
+        (["audio"], ["fox", "owl"], {"fox", "owl"}),
+        (["owl"], ["north", "south"], {"owl"}),
+        (["speaker1", "speaker2"], ["no", "yes"], {"speaker1", "speaker2"}),
+        (["site1", "site2"], ["day1", "day2"], {"site1", "site2"}),
+        (["site1", "site2"], ["20240501", "20240502"], {"site1", "site2"}),
+    ],
+)
+def test_sites_above_the_class_folders_are_not_classes(scan, tops, inners, classes):
+    files = [f"{top}/{inner}/1.wav" for top in tops for inner in inners]
+    assert {label for _, label in scan(files)} == classes
+    assert ("folders inside" in scan.notes) == (classes == set(inners))
+
+
+def test_labels_in_other_formats_are_named(scan):
+    others = {"a/1.TextGrid": "", "b/2.txt": "1.0 2.0 owl\n", "calls.xlsx": ""}
+    scan({"a/1.wav": "", "b/2.wav": "", "a/1.txt": "A windy night."} | others)
+    assert "not used: 3 (a/1.TextGrid, b/2.txt, calls.xlsx)" in scan.notes

@@ -20,7 +20,9 @@ def study_of(labels, groups, folds="", official=False):
     groups = np.array(list(groups))
     single = all(len(own) == 1 for own in labels)
     return SimpleNamespace(
-        clips=pd.DataFrame({"group": groups.astype(str), "fold": folds}),
+        clips=pd.DataFrame(
+            {"name": range(len(groups)), "group": groups.astype(str), "fold": folds}
+        ),
         groups=pd.factorize(groups)[0],
         labels=classes,
         present=np.array([[label in own for label in classes] for own in labels]),
@@ -124,7 +126,7 @@ def test_a_class_with_one_source_is_trained_and_named_as_untested():
 
 def test_few_groups_give_fewer_folds_or_a_refusal_that_says_what_to_record():
     assert len(folds_of(study_of("a" * 9 + "bbb", range(12)))) == 3
-    with pytest.raises(EarmarkError, match=r"(?s)'b' has one group: 9\n.*Record it at more sites"):
+    with pytest.raises(EarmarkError, match=r"(?s)'b' has one group: 9\n.*more sites.*--group"):
         folds_of(study_of("a" * 9 + "bbb", [*range(9), 9, 9, 9]))
     with pytest.raises(EarmarkError, match=r"(?s)too few groups.*'a' has 2 groups: 0, 1"):
         folds_of(study_of("aabb", range(4)))

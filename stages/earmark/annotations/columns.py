@@ -5,24 +5,31 @@ from collections import Counter
 from collections.abc import Collection
 from functools import lru_cache
 
-from earmark.annotations.sheets import Sheet, check_text, plain, positions
+from earmark.annotations.sheets import MISSING, Sheet, check_text, plain, positions
 from earmark.core.cells import restore
 from earmark.errors import EarmarkError
 
 
 def _in_seconds(*names: str) -> tuple[str, ...]:
     units = ("", "s", "sec", "secs", "seconds")
-    return tuple(f"{n} {time} {unit}" for n in names for time in ("", "time") for unit in units)
+    forms = ("{}", "{} time", "time {}", "t {}")
+    return tuple(f"{form.format(n)} {unit}" for n in names for form in forms for unit in units)
 
 
 TIMES = {
-    "start": _in_seconds("start", "begin", "onset"),
-    "end": _in_seconds("end", "stop", "offset"),
+    "start": _in_seconds("start", "begin", "onset", "from", "tmin", "xmin"),
+    "end": _in_seconds("end", "stop", "offset", "to", "tmax", "xmax"),
     "length": _in_seconds("length", "duration", "delta"),
 }
 BAND = {
-    "low": ("low freq (hz)", "low freq", "low hz", "low frequency (hz)", "low frequency"),
-    "high": ("high freq (hz)", "high freq", "high hz", "high frequency (hz)", "high frequency"),
+    end: (
+        f"{end} freq (hz)",
+        f"{end} freq",
+        f"{end} hz",
+        f"{end} frequency (hz)",
+        f"{end} frequency",
+    )
+    for end in ("low", "high")
 }
 _YES = re.compile(r"1([.,]0*)?(e\+?0+)?|true|yes|y|x", re.I)
 _FLAG = re.compile(rf"{_YES.pattern}|0([.,]0*)?(e\+?0+)?|false|no|n|", re.I)
@@ -71,6 +78,9 @@ def labels_in(sheet: Sheet, places: list[int], flags: list[int]) -> list[list[st
     labels: list[list[str]] = [[] for _ in sheet.lines]
     for place in places:
         meanings: dict[str, list[str]] = {}
+        # R fills the unused label columns with NA, but that may also be the name of a class.
+        if place not in flags and MISSING not in sheet.column(places[0]):
+            meanings[MISSING] = []
         for found, (number, cells) in zip(labels, sheet.lines, strict=True):
             if (cell := cells[place]) not in meanings:
                 origin, name = f"{sheet.name}, row {number}", sheet.header[place]
@@ -79,6 +89,19 @@ def labels_in(sheet: Sheet, places: list[int], flags: list[int]) -> list[list[st
                 meanings[cell] = _split(restore(text))
             found += meanings[cell]
     return labels
+
+
+def are_present(sheet: Sheet, place: int) -> list[bool]:
+    """Whether each line says yes in a column such as `present`; empty if that holds other text."""
+    if _flag_share(sheet, place) < 0.75:
+        return []
+    name = sheet.header[place]
+    for number, cells in sheet.lines:
+        if not (cells[place] and _FLAG.fullmatch(cells[place])):
+            raise EarmarkError(
+                f"{sheet.name}, row {number}: {name!r} should hold 0 or 1, not {cells[place]!r}"
+            )
+    return [bool(_YES.fullmatch(cell)) for cell in sheet.column(place)]
 
 
 def _named(sheet: Sheet, name: str) -> list[int]:

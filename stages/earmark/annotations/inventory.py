@@ -12,6 +12,7 @@ from earmark.annotations.listing import MAX_RECORDINGS, check_size
 from earmark.corpus.files import is_audio, walk
 from earmark.errors import EarmarkError
 
+_FOREIGN = (".xlsx", ".xls", ".ods", ".textgrid", ".eaf", ".lab", ".svl", ".jams", ".rttm")
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
 
 
@@ -24,6 +25,7 @@ class Inventory:
         self.root = root
         self.recordings: dict[str, Path] = {}
         self.texts: dict[str, Path] = {}  # Whatever may hold labels.
+        self.foreign: list[Path] = []  # Labels in formats that are not read.
         # Each recording may have a few files beside it. A whole disk is refused without a search.
         files = list(itertools.islice(walk(root), 5 * MAX_RECORDINGS))
         for path in files:
@@ -31,6 +33,8 @@ class Inventory:
                 self.recordings[self.name_of(path)] = path
             elif path.suffix.lower() in (".txt", ".csv", ".tsv") and path.is_file():
                 self.texts[self.name_of(path)] = path
+            elif path.suffix.lower() in _FOREIGN:
+                self.foreign.append(path)
         check_size(max(len(self.recordings), len(files) // 4))
         self.folders = set(map(os.path.dirname, self.recordings))  # Those that hold audio.
 

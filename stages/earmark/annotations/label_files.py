@@ -14,6 +14,7 @@ from earmark.annotations.label_table import (
     holds_labels,
     holds_predictions,
     table_entries,
+    table_sources,
 )
 from earmark.annotations.listing import Entry, check_size
 from earmark.annotations.notes import counted, named
@@ -29,7 +30,8 @@ from earmark.corpus.files import AUDIO_SUFFIXES
 from earmark.errors import EarmarkError
 
 _HEAD_BYTES = 2**16
-_NAMED_FOR_LABELS = re.compile(r"(labels?|annotations?|tags)\.[ct]sv", re.I)
+_NAMED_FOR_LABELS = re.compile(r"(labels?|annotations?|tags)\.([ct]sv|txt)", re.I)
+_TWO_NUMBERS = re.compile(r"\s*[\d.,:]+\s+[\d.,:]+\s")
 
 
 @dataclass
@@ -37,26 +39,28 @@ class _Files:
     tables: list[Path] = field(default_factory=list)  # Those that list recordings.
     annotations: list[Path] = field(default_factory=list)
     apart: list[Path] = field(default_factory=list)  # Annotations in a folder with no audio.
-    predictions: list[Path] = field(default_factory=list)
+    unread: list[Path] = field(default_factory=list)  # Predictions, and other formats.
     blanks: list[Path] = field(default_factory=list)
 
 
-def label_file_entries(
+def read_label_files(
     folder: Folder, inventory: Inventory, notes: list[str]
-) -> list[Entry] | None:
-    """The entries of the label table and of the annotation files; None if there are neither."""
-    files = _sort_files(folder, inventory)
+) -> tuple[list[Entry] | None, dict[str, str]]:
+    """The entries of label tables and annotation files, or None if there are neither.
+
+    With them come the recordings' sources, from any other table that lists those.
+    """
+    files, columns = _sort_files(folder, inventory), folder.label_columns
     if folder.labels:
-        table = None if folder.labels in files.annotations else folder.labels
+        tables = [] if folder.labels in files.annotations else [folder.labels]
     else:
-        table = _choose_table(files.tables, inventory, folder.label_columns)
-    entries = table_entries(table, inventory, folder.label_columns, notes) if table else []
-    unused = [path for path in files.tables if path != table] + files.predictions
+        tables = _choose_tables(files.tables, inventory, columns)
+    entries = [entry for path in tables for entry in table_entries(path, inventory, columns, notes)]
     # Beside a folder's own annotations, those kept apart may be what `detect --out` wrote.
-    unused += files.apart if files.annotations else []
+    unused = files.unread + (files.apart if files.annotations else [])
     annotated = False
     for path in files.annotations or files.apart:
-        if found := annotation_entries(path, inventory, () if table else folder.label_columns):
+        if found := annotation_entries(path, inventory, () if tables else columns):
             annotated = True
             entries += found
             check_size(annotations=len(entries) // 2)  # Raven writes a row for each view.
@@ -64,21 +68,25 @@ def label_file_entries(
             raise EarmarkError(f"{path}: belongs to no recording in {inventory.root}")
         else:
             unused.append(path)
-    if not (table or annotated) and files.tables and loose_files(inventory):
+    if not (tables or annotated) and files.tables and loose_files(inventory):
         # Nothing else gives labels, so a table was meant to: say what it lacks.
-        table = _only_label_table(files.tables, inventory, folder.label_columns) or files.tables[0]
-        unused.remove(table)
-        entries = table_entries(table, inventory, folder.label_columns, notes)
+        tables = [_only_label_table(files.tables, inventory, columns) or files.tables[0]]
+        entries = table_entries(tables[0], inventory, columns, notes)
     if annotated or any(not isnan(entry.start_s) for entry in entries):
         entries += [entry for path in files.blanks for entry in blank_entries(path, inventory)]
+    sources: dict[str, str] = {}
+    for path in sorted(set(files.tables) - set(tables)):
+        listed = table_sources(path, inventory, notes)
+        sources |= listed
+        unused += [] if listed else [path]
     notes += counted("Label files that are not used", list(map(inventory.short_name, unused)), 20)
-    if not (table or annotated) and folder.label_columns:
+    if not (tables or annotated) and columns:
         raise EarmarkError(f"{inventory.root}: --label-column needs a table; give it with --labels")
-    return entries if table or annotated else None
+    return entries if tables or annotated else None, sources
 
 
 def _sort_files(folder: Folder, inventory: Inventory) -> _Files:
-    files = _Files()
+    files = _Files(unread=list(inventory.foreign))
     given = [folder.labels] if folder.labels else []
     for path in dict.fromkeys([*inventory.texts.values(), *given]):
         name, head = inventory.short_name(path), read_text(path, _HEAD_BYTES)
@@ -90,15 +98,17 @@ def _sort_files(folder: Folder, inventory: Inventory) -> _Files:
             if path in given or raven.names_files(annotations):
                 files.annotations.append(path)
             elif holds_predictions(annotations) and not may_be_checked:
-                files.predictions.append(path)
+                files.unread.append(path)
             else:
                 (files.annotations if beside else files.apart).append(path)
         elif table and holds_predictions(table) and path not in given:
-            files.predictions.append(path)
+            files.unread.append(path)
         elif path.suffix.lower() == ".txt" and not head.strip():
             files.blanks.append(path)
         elif table or (path.suffix.lower() != ".txt" and _names_audio(head)):
             files.tables.append(path)
+        elif _TWO_NUMBERS.match(head) and namesakes_of(name, inventory):
+            files.unread.append(path)
     return files
 
 
@@ -113,14 +123,15 @@ def _names_audio(text: str) -> bool:
     return not AUDIO_SUFFIXES.isdisjoint(re.findall(r"\.\w+", text.lower()))
 
 
-def _choose_table(
+def _choose_tables(
     tables: list[Path], inventory: Inventory, columns: tuple[str, ...]
-) -> Path | None:
-    """The label table at the top of the folder, if there is one."""
+) -> list[Path]:
+    """The label table at the top of the folder, or else all that are named for labels."""
     top = [p for p in tables if p.parent == inventory.root and p.suffix.lower() != ".txt"]
+    if table := _only_label_table(top, inventory, columns):
+        return [table]
     # One that is named for labels and has none is refused, lest the folders pass for classes.
-    misfits = (path for path in top if _NAMED_FOR_LABELS.fullmatch(path.name))
-    return _only_label_table(top, inventory, columns) or next(misfits, None)
+    return [path for path in tables if _NAMED_FOR_LABELS.fullmatch(path.name)]
 
 
 def _only_label_table(

@@ -2,21 +2,25 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
 from math import nan
 from pathlib import Path
 
 from earmark.annotations.columns import (
     BAND,
     TIMES,
+    are_present,
     class_columns,
     label_places,
     labels_in,
     read_labels,
 )
 from earmark.annotations.inventory import Inventory
-from earmark.annotations.listing import NO_CALL, Entry
+from earmark.annotations.listing import Entry
 from earmark.annotations.notes import named
 from earmark.annotations.sheets import (
+    MISSING,
     NUMBER,
     TIME,
     Row,
@@ -28,20 +32,27 @@ from earmark.annotations.sheets import (
     read_text,
 )
 from earmark.annotations.source_column import source_column
+from earmark.annotations.spelling import is_no_call
 from earmark.corpus.split_names import fold_of
 from earmark.errors import EarmarkError, refuse_all
 
 FILE = (
-    *("path", "file", "file path", "file name", "audio file", "audio", "recording", "clip"),
+    *("path", "file", "file path", "file name", "audio file", "audio", "clip", "recording"),
     *("audio path", "audio file name", "sound file", "sound files", "wav file", "fname"),
+    *("slice file name", "in file", "recording id"),
 )
-LABELS = ("label", "class", "category", "class name", "species", "annotation", "common name", "tag")
+LABELS = (
+    *("label", "class", "category", "class name", "species", "annotation", "common name", "tag"),
+    *("event label", "scene label"),
+)
+_PRESENCE = ("present", "presence", "detected", "correct")
 _COLUMNS = {"file": FILE, "group": ("group", "group id"), "fold": ("fold", "split")} | TIMES | BAND
 _KNOWN = tuple(name for names in _COLUMNS.values() for name in names)
 _CLOCK = re.compile(r"([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d)?")
-_OTHER_UNIT = re.compile(
-    r"(start|begin|onset|end|stop|offset)(time)?(ms|msec|millis\w*|samples?|frames?|min|minutes)"
-)
+_NOT_SECONDS = r"(time)?(ms|msec|millis\w*|samples?|frames?|min|minutes)"
+_OTHER_UNIT = re.compile(rf"(start|begin|onset|end|stop|offset){_NOT_SECONDS}")
+_OTHER_LENGTH = re.compile(rf"(length|duration){_NOT_SECONDS}")
+_MOMENT = ("time", "time (s)", "time sec", "timestamp", "seconds")
 
 
 def find_table(name: str, text: str, columns: tuple[str, ...] = ()) -> Sheet | None:
@@ -76,16 +87,9 @@ def table_entries(
 ) -> list[Entry]:
     """`columns` names those that hold the labels, if the user did."""
     sheet = _open(inventory.short_name(table), read_text(table), columns)
-    places = _drop_false_times(sheet, sheet.places(_COLUMNS), notes)
+    places = _drop_false_times(sheet, _with_start(sheet, sheet.places(_COLUMNS)), notes)
     labels, several = _labels(sheet, columns, notes)
-    if "group" not in places and "file" in places:
-        source = source_column(sheet, places["file"], set(columns).union(*labels))
-        if source is not None:
-            places["source"] = source
-            notes.append(
-                f"{sheet.name}: files are grouped by {sheet.header[source]!r}; "
-                "a column named 'group' would be used instead."
-            )
+    places |= _source(sheet, places, set(columns).union(*labels), notes)
     folders = [inventory.root, table.parent]
     recordings: dict[str, Entry] = {}  # The first entry of each, for its group and fold.
     names: dict[str, str] = {}
@@ -114,6 +118,41 @@ def table_entries(
     return entries
 
 
+def table_sources(table: Path, inventory: Inventory, notes: list[str]) -> dict[str, str]:
+    """The source of each recording in a table that gives no labels, such as a list of sites."""
+    sources = {}
+    with suppress(EarmarkError):  # Some other table, which need not be well formed.
+        sheet = _open(inventory.short_name(table), read_text(table), ())
+        places = sheet.places({column: _COLUMNS[column] for column in ("file", "group")})
+        own_notes: list[str] = []
+        places |= _source(sheet, places, (), own_notes)
+        for row in sheet.rows(places):
+            with suppress(EarmarkError):  # It may list recordings that were left behind.
+                if group := _group(row):
+                    sources[_find(row, inventory, [inventory.root, table.parent])] = group
+        notes += own_notes if sources else []
+    return sources
+
+
+def _source(
+    sheet: Sheet, places: dict[str, int], labels: Iterable[str], notes: list[str]
+) -> dict[str, int]:
+    """The place of a column such as `site`, which stands in for a missing `group`."""
+    if "group" in places or "file" not in places:
+        return {}
+    if (place := source_column(sheet, places["file"], labels)) is None:
+        return {}
+    notes.append(
+        f"{sheet.name}: files are grouped by {sheet.header[place]!r}; "
+        "a column named 'group' would be used instead."
+    )
+    return {"source": place}
+
+
+def _group(row: Row) -> str:
+    return " ".join(row.cells.get("group", row.cells.get("source", "")).split())
+
+
 def _open(name: str, text: str, columns: tuple[str, ...]) -> Sheet:
     sheet = find_table(name, text, columns)
     if not (sheet and sheet.lines):
@@ -137,6 +176,12 @@ def _labels(
     labels, places = read_labels(sheet, LABELS, columns)
     if not columns:
         _note_columns(sheet, places, {place for family in families for place in family}, notes)
+    for place in positions(sheet.header, _PRESENCE):
+        if place not in places and (present := are_present(sheet, place)):
+            notes.append(
+                f"{sheet.name}: a label counts only where {sheet.header[place]!r} says so."
+            )
+            return [own if yes else [] for own, yes in zip(labels, present, strict=True)], True
     return labels, len(places) > 1
 
 
@@ -147,6 +192,20 @@ def _note_columns(sheet: Sheet, used: list[int], candidates: set[int], notes: li
             f"{sheet.name}: the labels are read from {read}, and not from {left}; "
             "--label-column chooses."
         )
+
+
+def _with_start(sheet: Sheet, places: dict[str, int]) -> dict[str, int]:
+    """The columns, with `offset` or `time` as the start where they can be nothing else."""
+    if "start" in places or "file" not in places:
+        return places
+    if "end" in places and "length" in places and "offset" in plain(sheet.header[places["end"]]):
+        return {"start" if column == "end" else column: place for column, place in places.items()}
+    files = sheet.column(places["file"])
+    for place in positions(sheet.header, _MOMENT):
+        # A file has one time of recording. Several times lie within it.
+        if len(set(zip(files, sheet.column(place), strict=True))) > len(set(files)):
+            return places | {"start": place}
+    return places
 
 
 def _drop_false_times(sheet: Sheet, places: dict[str, int], notes: list[str]) -> dict[str, int]:
@@ -171,6 +230,9 @@ def _drop_false_times(sheet: Sheet, places: dict[str, int], notes: list[str]) ->
         notes.append(f"{sheet.name}: {name!r} is not read as times within the recordings.")
         return untimed
     if "length" not in places:
+        for other in sheet.header:
+            if _OTHER_LENGTH.fullmatch(plain(other)):
+                raise EarmarkError(f"{sheet.name}: give {other!r} in seconds, as 'length'")
         notes.append(
             f"{sheet.name}: has no column named 'end' or 'length', so each row is an instant."
         )
@@ -201,12 +263,13 @@ def _find(row: Row, inventory: Inventory, folders: list[Path]) -> str:
 
 
 def _entries(row: Row, labels: list[str], name: str, path: Path) -> list[Entry]:
-    cells = row.cells.get("group", row.cells.get("source", "")), row.cells.get("fold", "")
-    group, fold = (" ".join(cell.split()) for cell in cells)
+    group, fold = _group(row), " ".join(row.cells.get("fold", "").split())
     times = band = nan, nan
     if "start" in row.cells:
-        labels = [label for label in labels if label.casefold() != NO_CALL]
-        if labels or row.cells["start"]:
+        labels = [label for label in labels if not is_no_call(label)]
+        if labels == [MISSING] and row.cells["start"] == MISSING:
+            labels = []
+        if labels or row.has("start"):
             times, band = row.times(), row.band()
     return [
         Entry(name, path, label, group, fold_of(fold) or fold, *times, *band, origin=row.origin)

@@ -12,7 +12,6 @@ if TYPE_CHECKING:  # Prediction writes its tables through this package, and cann
 MAX_RECORDINGS = 200_000
 MAX_ANNOTATIONS = 2_000_000
 MAX_CLASSES = 1_000
-NO_CALL = "nocall"  # What BirdNET writes for a recording in which it found nothing.
 LISTING_FILE = "files.csv"
 NOTES_FILE = "notes.txt"  # Beside the listing: what the scan left out or assumed, a line each.
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from earmark.annotations.class_folders import class_entries, split_folders
 from earmark.annotations.inventory import Inventory
-from earmark.annotations.label_files import label_file_entries
+from earmark.annotations.label_files import read_label_files
 from earmark.annotations.listing import Entry, as_table
 from earmark.annotations.notes import counted
 from earmark.annotations.spelling import tidy_labels
@@ -64,15 +64,15 @@ def folder_entries(
     inventory = Inventory(folder.path)
     if not (inventory.recordings or folder.labels):
         raise EarmarkError(f"{folder.path}: holds no audio files")
-    entries = label_file_entries(folder, inventory, notes)
-    entries = tidy_labels(class_entries(inventory) if entries is None else entries)
+    entries, sources = read_label_files(folder, inventory, notes)
+    entries = tidy_labels(class_entries(inventory, notes) if entries is None else entries)
     names = {entry.name for entry in entries}
     _check_names(names)
     unlabelled = inventory.recordings.keys() - names - set(reviewed)
     notes += counted("Recordings with no labels, which are left out", unlabelled)
     if not entries:
         raise EarmarkError(f"{folder.path}: none of the recordings has a label")
-    return _each_once(_with_groups_and_folds(entries, notes), notes)
+    return _each_once(_with_groups_and_folds(entries, sources, notes), notes)
 
 
 def _check_names(names: set[str]) -> None:
@@ -82,10 +82,12 @@ def _check_names(names: set[str]) -> None:
     )
 
 
-def _with_groups_and_folds(entries: list[Entry], notes: list[str]) -> list[Entry]:
+def _with_groups_and_folds(
+    entries: list[Entry], sources: dict[str, str], notes: list[str]
+) -> list[Entry]:
     """Give all of a recording's entries the group and the fold of the table, or of its folder."""
     names = list(dict.fromkeys(entry.name for entry in entries))
-    groups = {entry.name: entry.group for entry in entries if entry.group}
+    groups = sources | {entry.name: entry.group for entry in entries if entry.group}
     if not (folds := {entry.name: entry.fold for entry in entries if entry.fold}):
         tops = split_folders(names)
         folds = {name: fold for name in names if (fold := tops.get(name.split("/")[0]))}

@@ -17,6 +17,7 @@ from earmark.core.cells import protect, restore
 from earmark.errors import EarmarkError
 
 MAX_BYTES = 500 * 2**20
+MISSING = "NA"  # What R writes for an empty cell.
 SEPARATORS = "\t;,|"
 NUMBER = re.compile(r"\+?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,2})?")
 TIME = re.compile(rf"(\d+:){{0,2}}{NUMBER.pattern}")
@@ -42,6 +43,9 @@ class Row(NamedTuple):
     def error(self, cause: str) -> EarmarkError:
         return EarmarkError(f"{self.origin}: {cause}")
 
+    def has(self, column: str) -> bool:
+        return self.cells.get(column, "") not in ("", MISSING)
+
     def times(self) -> tuple[float, float]:
         """The start and the end, from an end or a length. With neither, an instant."""
         start = self.seconds("start")
@@ -56,7 +60,7 @@ class Row(NamedTuple):
         """The lowest and the highest frequency; NaN for one that is not given."""
         low, high = (
             self._number(column, NUMBER, "frequency should be in hertz")
-            if self.cells.get(column)
+            if self.has(column)
             else nan
             for column in ("low", "high")
         )

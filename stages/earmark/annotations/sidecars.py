@@ -9,8 +9,9 @@ from pathlib import Path, PureWindowsPath
 from earmark.annotations import audacity, raven
 from earmark.annotations.columns import BAND, TIMES, read_labels
 from earmark.annotations.inventory import Inventory, folded
-from earmark.annotations.listing import NO_CALL, Entry
+from earmark.annotations.listing import Entry
 from earmark.annotations.sheets import Row, Sheet, read_text
+from earmark.annotations.spelling import is_no_call
 from earmark.errors import EarmarkError, refuse_all
 
 # What follows the recording's name. A bare number does not: `night_2.txt` is for `night_2.wav`.
@@ -63,7 +64,7 @@ def annotation_entries(path: Path, inventory: Inventory, columns: tuple[str, ...
 
 def _entries(row: Row, labels: list[str], name: str, path: Path) -> Iterator[Entry]:
     for label in labels or [""]:
-        if label.casefold() == NO_CALL:
+        if is_no_call(label):
             yield Entry(name, path, "", origin=row.origin)
         else:
             times, band = raven.times_in_file(row), row.band()

@@ -34,6 +34,11 @@ def tidy_labels(entries: list[Entry]) -> list[Entry]:
     return [e if e.label == tidy[e.label] else e._replace(label=tidy[e.label]) for e in entries]
 
 
+def is_no_call(label: str) -> bool:
+    """Whether this is what BirdNET writes for a recording in which it found nothing."""
+    return bool(re.fullmatch("no[ _-]?call", label, re.I))
+
+
 def tidy_label(label: str) -> str:
     label = " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", label)).split())
     return BACKGROUND if label.casefold() == BACKGROUND else label

@@ -130,5 +130,10 @@ def _too_few_sources(study: Study, scarce: np.ndarray, reason: str) -> EarmarkEr
             " Clips that the model chose are never tested: in `earmark review`, mark examples "
             "yourself in more recordings, or work through the Fair test queue."
         )
+    if study.clips["name"].nunique() > study.clips["group"].nunique():
+        advice += (
+            " To train all the same, pass --group '(.*)', which makes each file a source: "
+            "the figures then say nothing of new sites or days."
+        )
     heading = f"no honest accuracy can be measured, as {reason}:"
     return EarmarkError("\n".join([heading, *lines, advice, study.facts.grouping]).strip())
