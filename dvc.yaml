@@ -25,9 +25,7 @@ stages:
         - stages/workspace.py
         - stages/earmark/core
         - stages/earmark/audio
-        - stages/earmark/corpus/files.py
-        - stages/earmark/corpus/hashing.py
-        - stages/earmark/corpus/split_names.py
+        - stages/earmark/corpus
         - stages/earmark/annotations
       outs:
         - data/raw/${key}
@@ -62,6 +60,7 @@ stages:
         - stages/workspace.py
         - stages/earmark/core
         - stages/earmark/corpus/split_names.py
+        - stages/earmark/annotations/labels.py
         - stages/earmark/annotations/study.py
         - stages/earmark/splits
       outs:
@@ -80,6 +79,7 @@ stages:
         - stages/workspace.py
         - stages/earmark/core
         - stages/earmark/audio
+        - stages/earmark/annotations/labels.py
         - stages/earmark/annotations/study.py
         - stages/earmark/annotations/targets.py
         - stages/earmark/encoders

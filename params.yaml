@@ -109,17 +109,17 @@ recipes:
       # Neighbouring coefficients are unrelated, so shifting or tilting them means nothing.
       jitter: {crop_frames: 64, stretch: 0.15, band_shift: 0, gain: 0, tilt: 0, mixup: 0.2}
 
-  # Study A.
+  # Study A. The published recipes set max_hz, so that no low-pass is added to their method.
   cnn:
     features: {kind: mfcc_frames, coefficients: 13, bands: 128, sample_rate: 44100, fft: 2048,
-      hop: 512, window_s: 5, short_clips: pad, long_clips: cut}
+      max_hz: 22050, hop: 512, window_s: 5, short_clips: pad, long_clips: cut}
     model: {kind: cnn, filters: [32, 64, 128], width: 128}
     train: {balance: false, epochs: 50, patience: 5, batch_size: 32, learning_rate: 0.001}
 
   # Study B. Set search.method to grid to run its 72 settings.
   mlp_mean:
     features: {kind: mfcc_summary, coefficients: 40, bands: 128, sample_rate: 22050, fft: 2048,
-      hop: 512, statistics: [mean]}
+      max_hz: 11025, hop: 512, statistics: [mean]}
     model: {kind: mlp, width: 512, depth: 2, dropout: 0.5}
     train: {balance: false, epochs: 30, batch_size: 32, learning_rate: 0.0001}
     search:
@@ -130,7 +130,7 @@ recipes:
 
   mlp_frames:
     features: {kind: mfcc_frames, coefficients: 13, bands: 128, sample_rate: 22050, fft: 2048,
-      hop: 512, window_s: 1, short_clips: pad, long_clips: cover}
+      max_hz: 11025, hop: 512, window_s: 1, short_clips: pad, long_clips: cover}
     model: {kind: mlp, width: 512, depth: 2, dropout: 0.5}
     train: {balance: false, epochs: 30, batch_size: 32, learning_rate: 0.0001}
     search:
@@ -141,7 +141,7 @@ recipes:
 
   mlp_stats:
     features: {kind: mfcc_summary, coefficients: 30, bands: 128, sample_rate: 22050, fft: 2048,
-      hop: 512, statistics: [min, max, mean, variance, skew, kurtosis]}
+      max_hz: 11025, hop: 512, statistics: [min, max, mean, variance, skew, kurtosis]}
     model: {kind: mlp, width: 512, depth: 2, dropout: 0.5}
     train: {balance: false, epochs: 30, batch_size: 32, learning_rate: 0.0001}
     search:
@@ -152,13 +152,13 @@ recipes:
 
   svm:
     features: {kind: mfcc_summary, coefficients: 30, bands: 128, sample_rate: 22050, fft: 2048,
-      hop: 512, statistics: [min, max, mean, variance, skew, kurtosis]}
+      max_hz: 11025, hop: 512, statistics: [min, max, mean, variance, skew, kurtosis]}
     model: {kind: svm, standardise: true, cost: 1}
     train: {balance: false}
 
   svm_unscaled:
     features: {kind: mfcc_summary, coefficients: 30, bands: 128, sample_rate: 22050, fft: 2048,
-      hop: 512, statistics: [min, max, mean, variance, skew, kurtosis]}
+      max_hz: 11025, hop: 512, statistics: [min, max, mean, variance, skew, kurtosis]}
     model: {kind: svm, standardise: false, cost: 1}
     train: {balance: false}
 
@@ -169,6 +169,7 @@ recipes:
       coefficients: 13
       bands: 128
       sample_rate: 22050
+      max_hz: 11025
       fft: 2048
       hop: 512
       frames: 256
@@ -184,6 +185,7 @@ recipes:
       coefficients: 13
       bands: 128
       sample_rate: 22050
+      max_hz: 11025
       fft: 2048
       hop: 512
       frames: 256
@@ -196,7 +198,7 @@ recipes:
   # Study D.
   small_cnn:
     features: {kind: magnitude, sample_rate: 16000, frame: 255, hop: 128, fft: 256, window_s: 1,
-      short_clips: pad, long_clips: cut}
+      max_hz: 8000, short_clips: pad, long_clips: cut}
     model: {kind: small_cnn, size: 32, filters: [32, 64], filter_dropout: 0.25, width: 128,
       dropout: 0.5}
     train: {balance: false, epochs: 10, patience: 2, batch_size: 64, learning_rate: 0.001}

@@ -38,7 +38,7 @@ class Checkout:
         return self.folder.with_name(f"{self.folder.name}-{name}")
 
     def study(self) -> float:
-        """`dvc repro evaluate@esc50-probe`, with the committed lock, less its features' own time."""
+        """`dvc repro evaluate@esc50-probe`, with the committed lock, less `features`' time."""
         self.seconds("dvc", "repro", "--quiet", "download@esc50")
         for name in ("data/studies", "data/splits", "data/runs", ".dvc/cache/runs"):
             shutil.rmtree(self.folder / name, ignore_errors=True)

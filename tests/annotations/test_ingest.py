@@ -85,3 +85,8 @@ def test_steps_keep_touching_events_apart(milliseconds):
     events = Events(edges[::2], edges[1::2], np.zeros(len(milliseconds), int))
     filled = step_targets(np.arange(120) / 100, 0.01, events, 1)[:, 0] >= 0.5
     assert np.sum(np.diff(filled, prepend=False) & filled) == len(milliseconds)
+
+
+def test_an_event_inside_another_of_its_class_takes_nothing_from_it():
+    events = Events(np.array([0.0, 5]), np.array([60.0, 6]), np.zeros(2, int))
+    assert step_targets(np.arange(70.0), 1, events, 1).sum() == 60

@@ -1,9 +1,11 @@
 import hashlib
+import operator
+import time
 
 from hypothesis import given
 from hypothesis import strategies as st
 
-from earmark.core.parallel import slow_apart
+from earmark.core.parallel import each, slow_apart
 from earmark.corpus.hashing import hash_files
 
 
@@ -27,3 +29,12 @@ def test_small_and_large_files_are_hashed_and_a_missing_one_is_named(tmp_path):
     assert hashes == {path: hashlib.sha256(data).hexdigest() for path, data in contents.items()}
     assert problem.startswith(f"{tmp_path / 'gone'}: ")
     assert "No such file" in problem
+
+
+def test_items_are_taken_only_as_fast_as_results_are():
+    items = iter(range(10_000))
+    results = each(str, items)
+    assert next(results) == "0"
+    time.sleep(0.1)
+    assert operator.length_hint(items) > 9000
+    assert list(results) == list(map(str, range(1, 10_000)))

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.ndimage
 from hypothesis import given
@@ -8,6 +9,7 @@ from earmark.detection.decoder import Decoder
 from earmark.detection.events import Event, match
 from earmark.detection.from_windows import Track, find_events, weigh_background
 from earmark.detection.sounds import cut_sounds
+from earmark.detection.tuning import class_timings
 from sounds import RATE, scene
 
 
@@ -66,3 +68,13 @@ def test_earlier_formats_keep_a_label_through_a_flicker():
     probabilities = np.column_stack([chances, 1 - chances, 0 * chances])
     track = Track(["a", "b", "background"], 1, np.arange(7.0), probabilities, np.zeros((7, 20, 8)))
     assert [event[:3] for event in find_events(track, 0.5, 0.5)] == [(0, 4, "a"), (4, 7, "b")]
+
+
+def test_each_class_gets_its_gap_from_its_pauses_and_overlaps_do_not_count():
+    starts = np.arange(20.0)
+    owls = pd.DataFrame({"start_s": 10 * starts, "end_s": 10 * starts + 1, "label": "owl"})
+    owls.loc[[3, 9], "end_s"] += 10
+    clicks = pd.DataFrame({"start_s": starts / 10, "end_s": starts / 10 + 0.06, "label": "click"})
+    events = pd.concat([owls, clicks], ignore_index=True).assign(clip=0, low_hz=200, high_hz=900)
+    click, owl = class_timings(events, ["click", "owl"])
+    assert (click.gap_s, owl.gap_s, owl.typical_s) == pytest.approx((0.02, 0.9, 1))

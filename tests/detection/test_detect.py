@@ -8,7 +8,7 @@ import pytest
 
 from earmark.audio.decode import Recording
 from earmark.cli import main
-from earmark.detection.from_frames import Heard, find_events
+from earmark.detection.from_frames import WindowScores, find_events
 from earmark.evaluation.metrics import event_figures
 from earmark.inference.classifier import Classifier
 from earmark.inference.detect import detect, listen
@@ -86,6 +86,13 @@ def test_a_model_with_no_background_class_finds_only_what_stands_out(svm_bench, 
     assert_near([event[:3] for event in found], events)
 
 
+def test_the_floor_is_no_event_however_well_it_fits_a_class(svm_bench):
+    wave = 0.02 * call(PITCHES["low"], 3, 12)
+    wave[5 * RATE :][:RATE] += call(PITCHES["high"], 203, 1)
+    found = detect(Classifier.load(svm_bench.model), wave, RATE, threshold=0)
+    assert_near([event[:3] for event in found], [(5, 6, "high")])
+
+
 def test_a_sound_may_fill_most_of_a_recording(svm_bench, tmp_path):
     events = [(2, 32, "middle")]
     found = detect(Classifier.load(svm_bench.model), write(tmp_path / "a.wav", scene(34, events)))
@@ -135,7 +142,7 @@ def test_evaluation_scores_the_detector_that_ships(bench):
     model, study = Classifier.load(bench.model), bench.study
     examples = Examples.load(bench.model.with_name("features")).of([0])
     spans, frames = examples.spans, score_all_frames(model.frame_head, examples)
-    heard = Heard(
+    heard = WindowScores(
         spans.start_s, spans.length_s, spans.loudness, examples.score(model.scorer), frames
     )
     scored = sorted(find_events([heard], model.labels, model.card.window_s, model.card.detection))

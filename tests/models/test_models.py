@@ -39,7 +39,7 @@ def blobs(folder, shape, targets=None, spread=1.0, seed=0):
 
 def stored(folder, x, present, task="clips"):
     ones = np.ones(len(x), "f4")
-    rows = {"values": x, "share": ones, "copy": 0 * ones, "opens": ones > 0}
+    rows = {"values": x, "share": ones, "copy": 0 * ones, "starts_span": ones > 0}
     spans = {"clip": np.arange(len(x)), "start_s": 0 * ones, "length_s": ones, "loudness": ones}
     targets = {"present": present, "known": np.ones_like(present)}
     write_examples(folder, Setup(task=task, features={}, window_s=1), [rows | spans | targets])
@@ -67,6 +67,8 @@ def test_ridge_reaches_scikit_learns_solution_at_any_size(tmp_path, monkeypatch,
     """Each of the two Gram matrices, and conjugate gradients on wide and on narrow rows."""
     monkeypatch.setattr("earmark.models.least_squares.MAX_DIRECT", 200)
     monkeypatch.setattr("earmark.models.least_squares.PRECONDITIONER_ROWS", 100)
+    monkeypatch.setattr("earmark.models.least_squares.KEPT_BYTES", 10**6)
+    monkeypatch.setattr("earmark.models.least_squares.TOLERANCE", 1e-4)
     examples, x, y = blobs(tmp_path, (width,), np.arange(rows + 300) % 3, spread=width**0.3)
     z = StandardScaler().fit(x[:rows]).transform(x) / np.sqrt(width)
     expected = ReferenceRidge(0.1).fit(z[:rows], np.eye(3)[y[:rows]]).predict(z[rows:])
@@ -76,6 +78,16 @@ def test_ridge_reaches_scikit_learns_solution_at_any_size(tmp_path, monkeypatch,
     assert again(x[rows:]) == pytest.approx(expected, abs=5e-3)
     expected = ReferenceRidge(0.1).fit(z[first], np.eye(3)[y[first]]).predict(z[rest])
     assert without(x[rest]) == pytest.approx(expected, abs=5e-3)
+
+
+def test_the_usual_tolerance_gives_the_exact_solutions_answers(tmp_path, monkeypatch):
+    examples, x, _ = blobs(tmp_path, (2000,), np.arange(1500) % 3, spread=2000**0.3)
+    exact = fit(learner("probe"), examples.of(np.arange(999)))(x[999:])
+    monkeypatch.setattr("earmark.models.least_squares.MAX_DIRECT", 300)
+    monkeypatch.setattr("earmark.models.least_squares.PRECONDITIONER_ROWS", 100)
+    iterated = fit(learner("probe"), examples.of(np.arange(999)))(x[999:])
+    assert 0 < np.abs(iterated - exact).mean() < 0.01
+    assert np.mean(iterated.argmax(axis=1) == exact.argmax(axis=1)) > 0.98
 
 
 def test_a_solver_that_has_not_converged_says_so(tmp_path, monkeypatch):

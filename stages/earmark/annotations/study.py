@@ -3,17 +3,15 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from earmark.annotations.labels import Task
 from earmark.core.records import Record
 from earmark.core.storage import digest, load_arrays, save_arrays, write_text
 from earmark.core.tables import read_table, write_table
-
-# One label for each clip; any number of labels for each clip; or labels with their times.
-Task = Literal["clips", "tags", "events"]
 
 CLIP_TYPES = {
     "start_s": float,

@@ -1,5 +1,6 @@
 """From timed annotations to a matrix of spans by classes."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -17,6 +18,9 @@ class Events(NamedTuple):
     start_s: np.ndarray
     end_s: np.ndarray
     column: np.ndarray  # Each one's class, as a position in the labels.
+
+    def labelled(self, labels: Sequence[str]) -> list[tuple[float, float, str]]:
+        return [(start, end, labels[column]) for start, end, column in zip(*self, strict=True)]
 
 
 def events_by_clip(events: "pd.DataFrame", labels: list[str], clips: int) -> list[Events]:
@@ -44,7 +48,9 @@ def step_targets(starts: np.ndarray, step_s: float, events: Events, classes: int
         own = np.flatnonzero(events.column == column)
         latest = events.start_s[own[1:]] - PAUSE_STEPS * step_s
         halfway = (events.start_s + events.end_s)[own[:-1]] / 2
-        ends[own[:-1]] = np.minimum(ends[own[:-1]], np.maximum(latest, halfway))
+        shortened = np.minimum(ends[own[:-1]], np.maximum(latest, halfway))
+        follows = events.start_s[own[1:]] >= ends[own[:-1]] - step_s  # And does not overlap it.
+        ends[own[:-1]] = np.where(follows, shortened, ends[own[:-1]])
     # An event that is shorter than a step still marks that step.
     units = np.minimum(ends - events.start_s, step_s)
     return _overlaps(starts, step_s, events._replace(end_s=ends), classes, units).clip(max=1)

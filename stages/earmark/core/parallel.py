@@ -3,7 +3,9 @@
 import itertools
 import os
 import sys
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from multiprocessing.pool import AsyncResult, ThreadPool
 from typing import TypeVar
 
 import joblib
@@ -14,6 +16,8 @@ from earmark.core.cluster import cluster_map
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_AHEAD = 8  # Items for each core.
 
 
 def on_cluster() -> str | None:
@@ -39,10 +43,20 @@ def each(
 
     Every job gets one thread, so that results are the same whatever the number of cores.
     """
-    backend, job = ("loky", on_one_thread(work)) if processes else ("threading", work)
-    with threadpool_limits(1):
-        run = joblib.Parallel(n_jobs=-1, backend=backend, batch_size=1, return_as="generator")
-        yield from run(joblib.delayed(job)(item) for item in items)
+    if processes:
+        run = joblib.Parallel(n_jobs=-1, batch_size=1, return_as="generator")
+        yield from run(joblib.delayed(on_one_thread(work))(item) for item in items)
+        return
+    # joblib would read on while its caller is busy, until a whole recording was in memory.
+    cores = joblib.cpu_count()
+    with threadpool_limits(1), ThreadPool(cores) as pool:
+        waiting: deque[AsyncResult[Result]] = deque()
+        for item in items:
+            waiting.append(pool.apply_async(work, [item]))
+            while waiting and (waiting[0].ready() or len(waiting) > _AHEAD * cores):
+                yield waiting.popleft().get()
+        while waiting:
+            yield waiting.popleft().get()
 
 
 def slow_apart(

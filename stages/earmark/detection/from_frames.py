@@ -27,7 +27,7 @@ EVENT_PRIOR = np.array([6.0, *[0] * 12, -3])
 
 
 @dataclass(frozen=True)
-class Heard:
+class WindowScores:
     """A model's scores for some back-to-back windows of one recording."""
 
     start_s: np.ndarray
@@ -48,7 +48,7 @@ class Steps:
 
 
 def find_events(
-    heard: Iterable[Heard], labels: Sequence[str], window_s: float, settings: FromFrames
+    heard: Iterable[WindowScores], labels: Sequence[str], window_s: float, settings: FromFrames
 ) -> Iterator[Event]:
     """Each event as soon as it has ended."""
     weights = np.array(settings.event_weights)
@@ -58,7 +58,7 @@ def find_events(
 
 
 def propose(
-    heard: Iterable[Heard], window_s: float, settings: FromFrames
+    heard: Iterable[WindowScores], window_s: float, settings: FromFrames
 ) -> Iterator[tuple[Run, np.ndarray]]:
     """Each run of likely steps, with the evidence that it is an event."""
     decoder = Decoder(np.array([timing.gap_s for timing in settings.classes]))
@@ -75,7 +75,7 @@ def propose(
 
 
 def weigh_steps(
-    heard: Iterable[Heard], window_s: float, classes: Sequence[Timing]
+    heard: Iterable[WindowScores], window_s: float, classes: Sequence[Timing]
 ) -> Iterator[Steps]:
     """The evidence for each class at each step. None of it comes from a later window."""
     history: list[np.ndarray] = []

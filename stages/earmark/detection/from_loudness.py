@@ -23,10 +23,13 @@ def find_events(
     decoder = Decoder(np.full(len(card.labels), gap_s))
 
     def runs() -> Iterator[Run]:
+        active, level = np.zeros(len(card.labels)), 0.0
         for sound, scores in sounds:
-            active = np.zeros(len(card.labels))
+            # A sound of minutes becomes the floor itself, and goes on while its level holds.
+            goes_on = (active > 0) & (sound.wave.std() > level / 2)
+            active, level = 0 * active, sound.wave.std()
             if scores is not None:
-                active = _active(card, scores, sound.loud, threshold)
+                active = _active(card, scores, sound, goes_on, threshold)
             times = np.array([[sound.start_s, sound.end_s]])
             yield from decoder.push(times, active[None], np.zeros((1, 0)))
         yield from decoder.close()
@@ -35,7 +38,9 @@ def find_events(
         yield Event(float(run.start_s), float(run.end_s), card.labels[run.column], run.peak)
 
 
-def _active(card: Card, scores: np.ndarray, loud: bool, threshold: float | None) -> np.ndarray:
+def _active(
+    card: Card, scores: np.ndarray, sound: Sound, goes_on: np.ndarray, threshold: float | None
+) -> np.ndarray:
     """The probability of each class that is heard, and 0 for the others."""
     calibration = card.calibration
     chances = calibration.probabilities(scores)
@@ -47,5 +52,7 @@ def _active(card: Card, scores: np.ndarray, loud: bool, threshold: float | None)
         heard = calibration.answers(scores) & (chances >= LIKELY)
         heard = heard if threshold is None else is_best & (chances >= threshold)
         steady = (chances >= CERTAIN) & (scores >= (calibration.typical or 0))
+        if sound.floor_known and not card.background:  # The model must name even the floor.
+            steady &= goes_on
     # What does not stand out is nearly always background, so it needs stronger evidence.
-    return chances * (heard & (loud | steady))
+    return chances * (heard & (sound.loud | steady))

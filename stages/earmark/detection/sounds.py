@@ -1,5 +1,6 @@
 """Cut a stream where sounds rise out of the noise floor and fall back into it."""
 
+import itertools
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -27,6 +28,7 @@ class Sound:
     end_s: float
     wave: np.ndarray  # What to classify: the sound, with some of its surroundings.
     loud: bool  # Whether it stands above the floor.
+    floor_known: bool  # Whether anything has done so yet. Until then the floor may be a sound.
 
 
 def cut_sounds(
@@ -42,7 +44,7 @@ def cut_sounds(
     recent: deque[np.ndarray] = deque(maxlen=max(window, piece) + PAUSE + 2 * MARGIN + SHORTEST)
     # The frames at which this state began, its latest piece began, and sound was last heard.
     began = done = last_loud = now = samples = 0
-    loud = False
+    loud = floor_known = False
 
     def cut(end: int) -> Iterator[Sound]:
         nonlocal done
@@ -50,11 +52,16 @@ def cut_sounds(
             stop = min(end + MARGIN * loud, now)
             start = max(min(began - MARGIN * loud, stop - SHORTEST), stop - window, 0)
             wave = np.concatenate(list(recent)[start - now :][: stop - start])
-            yield Sound(done * size / rate, min(end * size, samples) / rate, wave, loud)
+            yield Sound(
+                done * size / rate, min(end * size, samples) / rate, wave, loud, floor_known
+            )
             done = end
 
-    for frame, is_loud in _frames(blocks, size, lambda a, b: has_hole(a / rate, b / rate)):
+    for frame, is_loud, has_loud in _frames(
+        blocks, size, lambda a, b: has_hole(a / rate, b / rate)
+    ):
         recent.append(frame)
+        floor_known |= has_loud
         now, samples = now + 1, samples + len(frame)
         if is_loud and not loud:
             yield from cut(now - 1)
@@ -70,8 +77,8 @@ def cut_sounds(
 
 def _frames(
     blocks: Iterable[np.ndarray], size: int, damaged: Callable[[int, int], bool]
-) -> Iterator[tuple[np.ndarray, bool]]:
-    """Each frame's samples, and whether it stands above the floor.
+) -> Iterator[tuple[np.ndarray, bool, bool]]:
+    """Each frame's samples, whether it stands above the floor, and whether any judged with it does.
 
     A stream may open on a sound, so its first frames wait until a quiet moment shows the floor.
     """
@@ -79,13 +86,12 @@ def _frames(
     waiting: list[tuple[np.ndarray, np.ndarray]] = []
     settled = False
 
-    def judged() -> Iterator[tuple[np.ndarray, bool]]:
+    def judged() -> Iterator[tuple[np.ndarray, bool, bool]]:
         floor = _floor(np.array(medians)) if medians else SILENT_DB
-        for wave, levels in waiting:
-            loud = (levels - floor).max(axis=1) >= ABOVE_FLOOR_DB
-            yield from zip(
-                np.split(wave, range(size, len(wave), size)), loud.tolist(), strict=False
-            )
+        wave, levels = map(np.concatenate, zip(*waiting, strict=True))
+        loud = ((levels - floor).max(axis=1) >= ABOVE_FLOOR_DB).tolist()
+        frames = np.split(wave, range(size, len(wave), size))
+        yield from zip(frames, loud, itertools.repeat(any(loud)))
         waiting.clear()
 
     for number, wave in enumerate(_even(blocks, BLOCK * size)):

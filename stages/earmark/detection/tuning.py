@@ -7,8 +7,14 @@ import numpy as np
 import pandas as pd
 
 from earmark.annotations.targets import Events, step_targets
-from earmark.detection.events import Annotated, Event, event_f1, match
-from earmark.detection.from_frames import EVENT_PRIOR, STEP_PRIOR, Heard, propose, weigh_steps
+from earmark.detection.events import Event, event_f1, match
+from earmark.detection.from_frames import (
+    EVENT_PRIOR,
+    STEP_PRIOR,
+    WindowScores,
+    propose,
+    weigh_steps,
+)
 from earmark.models.card import FromFrames, Timing
 from earmark.models.logistic import fit_logistic, sigmoid
 
@@ -16,7 +22,8 @@ THRESHOLDS = np.arange(0.1, 0.91, 0.025).round(3)
 # With a window of 2 s, this gap lets a live event be told within 3 s. Long events may have longer.
 LIVE_GAP_S = 0.9
 FEW_PAUSES = 10
-MAX_CELLS = 10_000_000  # Steps times classes, of which the first regression takes a sample.
+MAX_CELLS = 2_000_000  # Steps times classes, of which the first regression takes a sample.
+_ROUNDING_S = 0.002
 _CELLS_AT_ONCE = 100_000
 _QUIET_SCORE, _QUIET_SAMPLED = 0.05, 0.03
 
@@ -26,25 +33,21 @@ class Scored:
     """An annotated recording, and its scores from a model that never saw it."""
 
     clip: int
-    heard: Heard
+    heard: WindowScores
     events: Events
 
-    def parts(self) -> Iterator[Heard]:
+    def parts(self) -> Iterator[WindowScores]:
         size = max(_CELLS_AT_ONCE // self.heard.frames[0].size, 1)
         return (self.heard[i : i + size] for i in range(0, len(self.heard.start_s), size))
-
-    def annotated(self, labels: Sequence[str]) -> list[Annotated]:
-        return [
-            (start, end, labels[column]) for start, end, column in zip(*self.events, strict=True)
-        ]
 
 
 def class_timings(events: pd.DataFrame, labels: Sequence[str]) -> tuple[Timing, ...]:
     """From training annotations. A class with few of them leans on those of the others."""
     events = events.sort_values(["clip", "start_s"])
+    pauses = events["start_s"] - events.groupby(["clip", "label"])["end_s"].shift()
     events = events.assign(
         log_s=np.log((events["end_s"] - events["start_s"]).clip(lower=1e-3)),
-        pause_s=events["start_s"] - events.groupby(["clip", "label"])["end_s"].shift(),
+        pause_s=pauses.where(pauses > -_ROUNDING_S),  # Two that overlap show no pause.
     )
     by_label = dict(list(events.groupby("label")))
     return tuple(_timing(by_label.get(label, events), events) for label in labels)
@@ -68,7 +71,7 @@ def tune(
     for recording in recordings:
         proposals = list(propose(recording.parts(), window_s, settings))
         found = [Event(r.start_s, r.end_s, labels[r.column], r.peak) for r, _ in proposals]
-        hits += match(found, recording.annotated(labels))
+        hits += match(found, recording.events.labelled(labels))
         evidence += [row[None] for _, row in proposals]
     x, y = np.concatenate(evidence), np.array(hits, bool)
     weights = fit_logistic(x, y, EVENT_PRIOR)

@@ -2,11 +2,12 @@
 
 import functools
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from earmark.annotations.labels import Task
 from earmark.encoders.base import (
     CLEAR_SHARE,
     MAX_RATE,
@@ -23,8 +24,6 @@ from earmark.encoders.pretrained.dinov2 import PATCH, Dinov2
 from earmark.encoders.pretrained.file import File
 from earmark.encoders.pretrained.whisper import Whisper
 from earmark.encoders.survey import Survey, survey
-
-Task = Literal["clips", "tags", "events"]
 
 CLIP_WINDOW_S = (0.5, 5.0)  # As the encoder hears it.
 WINDOW_S = 2.0  # For tags and events. Real seconds, from normal down to half speed.

@@ -66,7 +66,7 @@ class Features(Record):
 
     @property
     def low_pass(self) -> Polyphase | None:
-        return polyphase(self.rate, self.rate, self.max_hz) if self.max_hz else None
+        return polyphase(self.rate, self.rate, self.top_hz) if self.top_hz < self.rate / 2 else None
 
     @property
     def frame_s(self) -> float:

@@ -73,13 +73,15 @@ class Store:
             else:
                 problems.append(str(error))
 
-    def parts(self, file: File) -> Iterator[Arrays]:
-        """A recording's rows, in pieces of bounded size.
+    def parts(self, file: File, from_s: float = 0) -> Iterator[Arrays]:
+        """A recording's rows, in pieces of bounded size, from a little before `from_s`.
 
         Each piece has `values`, and each row's `start_s`, `length_s`, `loudness` and `copy`
         (above 0 if it is augmented). Tiles have `frames` too, as (windows, steps, width).
         """
-        for number in itertools.count():
+        # The part before is read too, as a recording's last window reaches back into it.
+        first = int(from_s / self.tile_s / _WINDOWS_IN_A_PART) - 1 if self.tile_s else 0
+        for number in itertools.count(max(first, 0)):
             part = cached(self._path(file, number), functools.partial(self._analyse, file, number))
             is_last = part.pop("last")
             yield part
@@ -90,7 +92,7 @@ class Store:
         return self.folder / f"{file[1]}.{number}"
 
     def _analyse(self, file: File, wanted: int) -> Arrays:
-        """Store the other parts and return this one, so that a first part stands for them all."""
+        """Return one part, and store the others. The first is thus stored last of all."""
         path, content = file
         if file_digest(path) != content:  # Or the cache would hold them under the old content.
             raise EarmarkError(f"{path}: has changed since it was listed; run again")

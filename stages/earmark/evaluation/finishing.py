@@ -13,10 +13,9 @@ import pandas as pd
 from earmark.annotations.study import Study
 from earmark.annotations.targets import Events, events_by_clip
 from earmark.core.storage import digest
-from earmark.detection.events import Event, match
-from earmark.detection.from_frames import Heard, find_events
+from earmark.detection.from_frames import WindowScores, find_events
 from earmark.detection.tuning import Scored, class_timings, tune
-from earmark.evaluation.heldout import FOUND_TYPES, HeldOut, is_right, named
+from earmark.evaluation.heldout import HeldOut, found_table, is_right, marked, scored_answers
 from earmark.models.calibration import Calibration, calibrate
 from earmark.models.card import Card, FromFrames, FromLoudness
 from earmark.models.examples import Examples, Spans
@@ -105,7 +104,7 @@ class Finisher:
             if (frames := stored.get(f"{role}_frames")) is not None:
                 timed = self.study.clips["timed"].to_numpy()[spans.clip]
                 own = spans[timed]
-                heard = Heard(own.start_s, own.length_s, own.loudness, scores[timed], frames)
+                heard = WindowScores(own.start_s, own.length_s, own.loudness, scores[timed], frames)
                 clips, starts, counts = np.unique(own.clip, return_index=True, return_counts=True)
                 recordings = [
                     Scored(clip, heard[start : start + count], self._events[clip])
@@ -119,7 +118,7 @@ class Finisher:
 
     def _accuracy(self, calibration: Calibration, part: _Part) -> float:
         chances, answers = calibration.probabilities(part.scores), calibration.answers(part.scores)
-        return is_right(named(chances, answers, self.study.facts.task), part.spans).mean()
+        return is_right(scored_answers(chances, answers, self.study.facts.task), part.spans).mean()
 
     def _tune(self, recordings: list[Scored], learnt: list[int]) -> tuple[FromFrames, float]:
         events, labels = self.study.events, self.study.labels
@@ -130,15 +129,4 @@ class Finisher:
         labels, background = self.study.labels, self.study.facts.background
         events = find_events(recording.parts(), labels, self.examples.setup.window_s, detector)
         found = [event for event in events if event.label not in background]
-        return marked(recording.clip, found, recording.annotated(labels))
-
-
-def marked(clip: int, found: list[Event], true: list[tuple[float, float, str]]) -> list[tuple]:
-    """Rows for `found_table`: each event of a recording, and whether it is a hit."""
-    return [(clip, *event, hit) for event, hit in zip(found, match(found, true), strict=True)]
-
-
-def found_table(recordings: list[list[tuple]]) -> pd.DataFrame:
-    rows = [row for recording in recordings for row in recording]
-    table = pd.DataFrame(rows, columns=list(FOUND_TYPES)).astype(FOUND_TYPES)
-    return table.sort_values(["clip", "start_s", "label"], ignore_index=True)
+        return marked(recording.clip, found, recording.events.labelled(labels))

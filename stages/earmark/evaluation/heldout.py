@@ -9,6 +9,7 @@ import pandas as pd
 
 from earmark.core.storage import load_arrays, save_arrays
 from earmark.core.tables import read_table, write_table
+from earmark.detection.events import Annotated, Event, match
 from earmark.models.examples import Spans
 
 FOUND_TYPES = {"clip": int, "start_s": float, "end_s": float, "label": str}
@@ -60,7 +61,7 @@ class HeldOut:
         return cls(Spans(**arrays), probabilities, answers, folds, found)
 
 
-def named(probabilities: np.ndarray, answers: np.ndarray, task: str) -> np.ndarray:
+def scored_answers(probabilities: np.ndarray, answers: np.ndarray, task: str) -> np.ndarray:
     """The classes that a model is scored on. With one label a clip, it must always name one."""
     if task != "clips":
         return answers
@@ -70,3 +71,14 @@ def named(probabilities: np.ndarray, answers: np.ndarray, task: str) -> np.ndarr
 def is_right(names: np.ndarray, spans: Spans) -> np.ndarray:
     """Whether each span was given all of its classes, and none that it is known to lack."""
     return ((names == spans.present) | ~spans.known).all(axis=1)
+
+
+def marked(clip: int, found: list[Event], true: list[Annotated]) -> list[tuple]:
+    """Rows for `found_table`: each event of a recording, and whether it is a hit."""
+    return [(clip, *event, hit) for event, hit in zip(found, match(found, true), strict=True)]
+
+
+def found_table(recordings: list[list[tuple]]) -> pd.DataFrame:
+    rows = [row for recording in recordings for row in recording]
+    table = pd.DataFrame(rows, columns=list(FOUND_TYPES)).astype(FOUND_TYPES)
+    return table.sort_values(["clip", "start_s", "label"], ignore_index=True)

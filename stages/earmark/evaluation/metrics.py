@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from earmark.annotations.study import Study
-from earmark.evaluation.heldout import HeldOut, is_right, named
+from earmark.evaluation.heldout import HeldOut, is_right, scored_answers
 from earmark.evaluation.intervals import rates, resamples
 from earmark.models.ranking import (
     Measure,
@@ -23,7 +23,7 @@ HEADLINES = {"clips": "accuracy", "tags": "mean_average_precision", "events": "e
 def summary(study: Study, held: HeldOut, data: str) -> dict[str, float | str]:
     """The contents of a metrics file. `data` is a hash of the clips, labels, groups and folds."""
     task, spans = study.facts.task, held.spans
-    right = is_right(named(held.probabilities, held.answers, task), spans)[:, None]
+    right = is_right(scored_answers(held.probabilities, held.answers, task), spans)[:, None]
     hit, has, given = (counts.sum(axis=0) for counts in _outcomes(study, held))
     bins = reliability(study, held)
     likelihoods = np.where(spans.present, held.probabilities, 1 - held.probabilities)
@@ -143,6 +143,6 @@ def _precision_interval(study: Study, held: HeldOut) -> dict[str, float]:
 
 def _outcomes(study: Study, held: HeldOut) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """As (spans, classes) matrices: rightly named so, truly so, and named so."""
-    given = named(held.probabilities, held.answers, study.facts.task) & held.spans.known
+    given = scored_answers(held.probabilities, held.answers, study.facts.task) & held.spans.known
     has, given = held.spans.present.astype(np.int8), given.astype(np.int8)
     return has * given, has, given

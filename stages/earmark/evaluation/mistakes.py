@@ -6,7 +6,7 @@ import pandas as pd
 from earmark.annotations.labels import UNKNOWN
 from earmark.annotations.study import Study
 from earmark.detection.events import Event, match
-from earmark.evaluation.heldout import HeldOut, named
+from earmark.evaluation.heldout import HeldOut, scored_answers
 
 DOUBTED_SHARES = (0.02, 0.1)  # Of the probability that a label's class usually gets.
 LIKELY = 0.5
@@ -15,7 +15,10 @@ SURE = 0.95
 
 def confusions(study: Study, held: HeldOut) -> pd.DataFrame:
     """For each label of each span: itself if it was named, or else the likeliest wrong answer."""
-    names, present = named(held.probabilities, held.answers, study.facts.task), held.spans.present
+    names, present = (
+        scored_answers(held.probabilities, held.answers, study.facts.task),
+        held.spans.present,
+    )
     wrong = held.probabilities * (names & ~present)
     instead = np.where((names & ~present).any(axis=1), wrong.argmax(axis=1), -1)
     spans, actual = np.nonzero(present)

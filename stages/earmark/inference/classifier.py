@@ -88,7 +88,7 @@ class Classifier:
 
     def embed(self, audio: Audio, sample_rate: float | None = None) -> np.ndarray:
         """What the model's head reads: a row for each window of the sound."""
-        return self.frontend(self.read(audio, sample_rate))[0].astype(np.float32)
+        return self._windows(self.read(audio, sample_rate))[0].astype(np.float32)
 
     def read(self, audio: Audio, sample_rate: float | None = None) -> np.ndarray:
         """Mono float32 samples at the model's own rate, as the calls below take them."""
@@ -107,25 +107,34 @@ class Classifier:
 
     def judge(self, wave: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each class's probability, and whether it is one of the answers."""
-        scores, calibration = self.scores(wave), self.card.calibration
+        calibration, (values, shares) = self.card.calibration, self._windows(wave)
+        scores = self._pooled_scores(values, shares)
+        answers = calibration.answers(scores)
+        if self.card.task == "clips" and len(values) > 1 and not answers.any():
+            # A long clip's mean is diluted by all else in it: one familiar window is enough.
+            familiar = calibration.answers(self.scorer(values.astype(np.float32))).any(axis=0)
+            answers = familiar & (scores == scores.max())
         # The models of formats 1 and 2 name a class whatever they hear.
         answerable = is_sound(wave) or isinstance(self.card.detection, FromWindows)
-        return calibration.probabilities(scores), calibration.answers(scores) & answerable
+        return calibration.probabilities(scores), answers & answerable
 
     def scores(self, wave: np.ndarray) -> np.ndarray:
         """Each class's raw score, just as training computed it."""
-        card = self.card
-        if card.steps:
-            windows = tile([wave], round(card.window_s * self.features.rate))
-            values = np.stack([self.frontend.describe(w, card.steps)[0] for _, w in windows])
-            shares = np.ones(len(values), np.float32)
-        else:
-            values, shares = self.frontend(wave)
+        return self._pooled_scores(*self._windows(wave))
+
+    def _windows(self, wave: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A row for each window, and its weight in the clip."""
+        if not (steps := self.card.steps):
+            return self.frontend(wave)
+        windows = tile([wave], round(self.card.window_s * self.features.rate))
+        values = np.stack([self.frontend.describe(window, steps)[0] for _, window in windows])
+        return values, np.ones(len(values), np.float32)
+
+    def _pooled_scores(self, values: np.ndarray, shares: np.ndarray) -> np.ndarray:
         if self.features.pooled:
-            values, shares = pool(values, shares, card.task)
-        return combine(self.scorer(values.astype(np.float32)), shares, np.zeros(1, int), card.task)[
-            0
-        ]
+            values, shares = pool(values, shares, self.card.task)
+        rows = self.scorer(values.astype(np.float32))
+        return combine(rows, shares, np.zeros(1, int), self.card.task)[0]
 
     def _check_band(self, audio: Audio, sample_rate: float | None) -> None:
         """Say so, once for each sample rate, if audio lacks part of what the model listens to."""

@@ -15,7 +15,7 @@ from earmark.detection.bands import BandMeter
 from earmark.detection.events import Event
 from earmark.detection.sounds import HasHole, Sound, cut_sounds
 from earmark.encoders.store import describe_tile
-from earmark.errors import EarmarkError
+from earmark.errors import EarmarkError, tell
 from earmark.inference.classifier import Classifier, is_sound, opened
 from earmark.models.card import FromFrames, FromLoudness, FromWindows
 from earmark.models.frames import score_frames
@@ -58,6 +58,10 @@ def listen(
     mapper: Mapper = _as_it_comes if is_live(audio) else _on_every_core
     settings = model.card.detection
     if isinstance(settings, FromWindows):
+        if is_live(audio):
+            tell(
+                f"warning: {model.folder} gives its events only when the sound ends: train it again"
+            )
         events = _by_windows(model, blocks, has_hole, mapper, settings, threshold, gap_s)
     elif isinstance(settings, FromLoudness):
         events = _by_loudness(model, blocks, has_hole, mapper, settings, threshold, gap_s)
@@ -89,13 +93,13 @@ def _by_frames(
         classes = tuple(timing.model_copy(update={"gap_s": gap_s}) for timing in settings.classes)
         settings = settings.model_copy(update={"classes": classes})
 
-    def score(placed: tuple[int, np.ndarray]) -> tuple[np.ndarray, from_frames.Heard]:
+    def score(placed: tuple[int, np.ndarray]) -> tuple[np.ndarray, from_frames.WindowScores]:
         row = {k: v[None] for k, v in describe_tile(model.frontend, card.steps, placed).items()}
         windows = model.scorer(row.pop("values").astype(np.float32)).astype(float)
         frames = score_frames(model.frame_head, row.pop("frames"))
-        return placed[1], from_frames.Heard(**row, windows=windows, frames=frames)
+        return placed[1], from_frames.WindowScores(**row, windows=windows, frames=frames)
 
-    def heard() -> Iterator[from_frames.Heard]:
+    def heard() -> Iterator[from_frames.WindowScores]:
         for window, scores in mapper(
             score, tile(blocks, round(card.window_s * model.features.rate))
         ):

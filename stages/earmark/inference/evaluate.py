@@ -25,7 +25,7 @@ from earmark.evaluation import metrics
 from earmark.evaluation.heldout import HeldOut
 from earmark.inference.classifier import Classifier
 from earmark.inference.report_folder import check_report_folder, replacing_report
-from earmark.inference.scoring import fitted_to, score_study
+from earmark.inference.scoring import in_model_classes, score_study
 from earmark.models.folder import TRAINED_ON, fingerprints
 from earmark.report import sentences
 from earmark.report.page import PAGE_FILE, write_report
@@ -66,7 +66,7 @@ def evaluate(
     listing, scan_notes = scan(folder)
     settings = parse(StudySettings, {"dataset": "test", "skip_unreadable": skip_unreadable}, "")
     given = make_study(listing, settings, scan_notes, to_train=False)
-    study, foreign = fitted_to(model.card, given, folder.path)
+    study, foreign = in_model_classes(model.card, given, folder.path)
     held = score_study(model, study)
     known = ~foreign[held.clips]
     unknown = ~held.answers[~known].any(axis=1)

@@ -15,8 +15,7 @@ from earmark.audio.windows import tile
 from earmark.core.parallel import each, on_cluster, progress, spread
 from earmark.detection.events import Event
 from earmark.errors import EarmarkError
-from earmark.evaluation.finishing import found_table, marked
-from earmark.evaluation.heldout import HeldOut
+from earmark.evaluation.heldout import HeldOut, found_table, marked
 from earmark.inference.classifier import Classifier
 from earmark.inference.detect import detect
 from earmark.models.card import Card
@@ -33,7 +32,7 @@ class _Judged(NamedTuple):
     answers: np.ndarray
 
 
-def fitted_to(card: Card, given: Study, folder: Path) -> tuple[Study, np.ndarray]:
+def in_model_classes(card: Card, given: Study, folder: Path) -> tuple[Study, np.ndarray]:
     """The study in the model's classes, and which clips a model of one label cannot get right.
 
     With tags and events, a class that the model lacks is just another sound to stay quiet on.
@@ -82,8 +81,7 @@ def score_study(model: Classifier, study: Study) -> HeldOut:
             present[first : first + len(spans.start_s)] = window_targets(
                 spans.start_s, model.card.window_s, events, len(study.labels)
             )
-            true = [(a, b, study.labels[column]) for a, b, column in zip(*events, strict=True)]
-            found.append(marked(number, detected, true))
+            found.append(marked(number, detected, events.labelled(study.labels)))
     return HeldOut(
         Spans(clip, judged.start_s, judged.length_s, judged.loudness, present, study.known[clip]),
         judged.probabilities,

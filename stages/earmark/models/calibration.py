@@ -100,11 +100,12 @@ def softmax(scores: np.ndarray, temperature: float = 1) -> np.ndarray:
 def fit_temperature(scores: np.ndarray, targets: np.ndarray) -> float:
     """The temperature with the least log loss on held-out scores.
 
-    As in Platt's method, the labels are doubted by one clip's worth, so that a handful of clips
-    that all came out right does not lead to certainty.
+    Platt's label smoothing keeps a handful of clips that all came out right from giving certainty.
     """
-    doubt = 1 / (len(scores) + 2)
-    wanted = (1 - doubt) * scores[np.arange(len(scores)), targets] + doubt * scores.mean(axis=1)
+    smoothing = 1 / (len(scores) + 2)
+    wanted = (1 - smoothing) * scores[np.arange(len(scores)), targets] + smoothing * scores.mean(
+        axis=1
+    )
     low, high = np.log((scores.std() or 1) * np.array([1e-3, 1e3]))
     for _ in range(30):  # The loss is convex in 1 / temperature: bisect on its slope.
         middle = (low + high) / 2
@@ -126,8 +127,8 @@ def level_classes(scores: np.ndarray, targets: np.ndarray, weights: np.ndarray) 
 
 
 def _tail(tops: np.ndarray, scores: np.ndarray) -> float:
-    """The mean distance of the lower half from the median."""
-    return float(2 * (np.median(tops) - tops).clip(0).mean() or scores.std())
+    """The mean distance of the lower half from the median, widened if very few show it."""
+    return 2 * (np.median(tops) - tops).clip(0).mean() + 8 * scores.std() / len(tops) ** 2
 
 
 def _thresholds(chances: np.ndarray, present: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
 
+from earmark.annotations.labels import Task
 from earmark.core.records import Record
 from earmark.models.calibration import Sigmoids, Softmax
 
@@ -44,7 +45,7 @@ class FromWindows(Record):
 
 
 class Card(Record):
-    task: Literal["clips", "tags", "events"]
+    task: Task
     labels: tuple[str, ...] = Field(min_length=1)
     background: tuple[str, ...]  # The classes that are not detected.
     window_s: PositiveFloat

@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 
+from earmark.annotations.labels import Task
 from earmark.core.records import Record
 from earmark.core.storage import Arrays, load_arrays, save_arrays, write_text
 from earmark.models.pooling import combine
@@ -29,7 +30,7 @@ Scorer = Callable[[np.ndarray], np.ndarray]  # Rows to a (rows, classes) matrix 
 class Setup(Record):
     """How the rows were computed: all that is needed to compute more like them."""
 
-    task: Literal["clips", "tags", "events"]
+    task: Task
     features: dict[str, Any]
     window_s: float
     steps: int = 0  # How many frames each window has. Only events need any.
@@ -41,7 +42,7 @@ def write_examples(
 ) -> None:
     """Store parts as they come.
 
-    For each row, a part has `values`, `share`, `copy`, `opens` (whether it is its span's first)
+    For each row, a part has `values`, `share`, `copy`, `starts_span`
     and perhaps `frames`. For each span it has the fields of `Spans`.
     """
     index: dict[str, list[np.ndarray]] = {}
@@ -112,7 +113,7 @@ class Examples:
             emphasis=index.get("emphasis"),
             all_spans=Spans(**{name: index[name] for name in Spans.__annotations__}),
             row=np.arange(len(index["share"])),
-            span=index["opens"].cumsum() - 1,
+            span=index["starts_span"].cumsum() - 1,
             share=index["share"],
             augmented=index["copy"] > 0,
         )

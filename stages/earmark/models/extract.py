@@ -19,6 +19,7 @@ from earmark.models.examples import ASSETS_FOLDER, Setup, write_examples
 from earmark.models.pooling import pool
 
 MAX_FRAMES = 20_000_000  # 55 hours at the finest step for birdsong, and 550 at the coarsest.
+MAX_FRAME_SCORES = 10**9  # Frames times classes, which take two bytes each in memory.
 FEWEST_STEPS = 20  # In a window.
 
 
@@ -56,10 +57,11 @@ def _steps(study: Study, window_s: float, finest_s: float) -> int:
     choices = [frames // merged for merged in (20, 10, 5, 2) if frames // merged >= FEWEST_STEPS]
     steps = next((steps for steps in choices if window_s / steps <= step_s), frames)
     hours = study.clips["duration_s"].sum() / 3600
-    if hours > (most := MAX_FRAMES * window_s / steps / 3600):
+    most = min(MAX_FRAMES, MAX_FRAME_SCORES / len(study.labels)) * window_s / steps / 3600
+    if hours > most:
         raise EarmarkError(
-            f"a study of events as brief as these holds at most {most:.0f} hours of annotated "
-            f"audio, and this one has {hours:.0f}: train on a part of it"
+            f"with these classes and events as brief as these, a study holds at most {most:.0f} "
+            f"hours of annotated audio, and this one has {hours:.0f}: train on a part of it"
         )
     return steps
 
@@ -74,7 +76,7 @@ def _examples(study: Study, setup: Setup, whole: Store, tiled: Store) -> Iterato
         for _ in store.fill(list(dict.fromkeys(own))):
             pass
     for number, clip in enumerate(clips.itertuples()):
-        parts = stores[number].parts(files[number])
+        parts = stores[number].parts(files[number], clip.start_s)
         if not clip.whole:
             parts = _overlapping(parts, clip)
         targets = study.present[number], study.known[number]
@@ -111,7 +113,7 @@ def _windows(
         present = window_targets(part["start_s"], window_s, events, len(present))
     return part | {
         "share": np.ones(count, np.float32),
-        "opens": np.ones(count, bool),
+        "starts_span": np.ones(count, bool),
         "clip": np.full(count, clip),
         "present": np.broadcast_to(present, (count, len(known))),
         "known": np.broadcast_to(known, (count, len(known))),
@@ -141,7 +143,7 @@ def _clip(
         "values": values,
         "share": shares,
         "copy": np.repeat(range(len(versions)), [len(share) for _, share in versions]),
-        "opens": np.arange(len(shares)) == 0,
+        "starts_span": np.arange(len(shares)) == 0,
         "clip": np.array([number]),
         "start_s": np.array([clip.start_s]),
         "length_s": np.array([clip.duration_s]),

@@ -12,7 +12,7 @@ from earmark.models.ridge import Problem, linear_scorer
 
 PENALTY = 0.1
 CONTEXT_STEPS = 9
-MAX_FRAMES = 20_000  # Neighbouring frames are much alike, so more add time and little else.
+FRAMES_SAMPLED = 20_000  # Neighbouring frames are much alike, so more add time and little else.
 _FRAMES_AT_ONCE = 4000
 
 
@@ -94,8 +94,8 @@ def _sampling(sizes: np.ndarray) -> np.ndarray:
 
     Frames with no class get at least two fifths of the room, for background is the most varied.
     """
-    background = min(sizes[-1], max(0.4 * MAX_FRAMES, MAX_FRAMES - sizes[:-1].sum()))
+    background = min(sizes[-1], max(0.4 * FRAMES_SAMPLED, FRAMES_SAMPLED - sizes[:-1].sum()))
     ranked = np.sort(sizes[:-1])
-    room = MAX_FRAMES - background - (ranked.cumsum() - ranked)
+    room = FRAMES_SAMPLED - background - (ranked.cumsum() - ranked)
     most = (room / np.arange(len(ranked), 0, -1)).max()
     return np.append(np.full(len(ranked), most), background) / np.maximum(sizes, 1)

@@ -1,5 +1,6 @@
 """Solve (XᵀX + penalty I) W = XᵀY, for a matrix X that may be too large to hold in memory."""
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -9,8 +10,11 @@ from earmark.errors import EarmarkError
 
 MAX_DIRECT = 5000  # The side of the largest Gram matrix that is factorised.
 PRECONDITIONER_ROWS = 2000
-TOLERANCE = 5e-4  # Of each column's residual, against that of no solution at all.
+# Of each column's residual, against that of no solution at all. Scores, which run from 0 to 1, are
+# then within about 0.01 of the exact ones.
+TOLERANCE = 0.02
 MAX_ITERATIONS = 500
+KEPT_BYTES = 8 * 10**8  # Of rows that stay in memory between iterations. The rest are read again.
 _BLOCK_VALUES = 2**22
 
 Rows = Callable[[np.ndarray], np.ndarray]  # From positions to those rows of X, as float32.
@@ -65,9 +69,15 @@ def _conjugate_gradients(
     """Every column at once, with one pass over the rows for each iteration."""
     precondition = _preconditioner(rows, counts[0], penalty)
     solution = np.zeros((width, y.shape[1]), np.float32)
+    held = min(KEPT_BYTES // (4 * width), counts[0])
+    kept = list(_blocks(rows, range(held), width))
+
+    def blocks(count: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        return itertools.chain(kept, _blocks(rows, range(held, count), width))
+
     for count in counts:
         moments, residual = np.zeros_like(solution), -penalty * solution
-        for block, x in _blocks(rows, range(count), width):
+        for block, x in blocks(count):
             moments += x.T @ y[block]
             residual += x.T @ (y[block] - x @ solution)
         small = TOLERANCE**2 * _dots(moments, precondition(moments))
@@ -77,7 +87,7 @@ def _conjugate_gradients(
             if (iterations := iterations + 1) > MAX_ITERATIONS:
                 raise EarmarkError("ridge regression did not converge: raise model.penalty")
             image = penalty * direction
-            for _, x in _blocks(rows, range(count), width):
+            for _, x in blocks(count):
                 image += x.T @ (x @ direction)
             step = error / _dots(direction, image).clip(min=1e-30)
             solution = solution + step * direction
@@ -94,7 +104,7 @@ def _preconditioner(rows: Rows, count: int, penalty: float) -> Callable[[np.ndar
     x = rows(np.sort(sample))
     gram = (x @ x.T).T
     # The rows left out fill the directions that the sample lacks, as a larger penalty would.
-    shift = penalty * len(x) / count + 0.1 * np.diag(gram).mean() * (1 - len(x) / count)
+    shift = penalty * len(x) / count + 0.2 * np.diag(gram).mean() * (1 - len(x) / count)
     factor = _factorise(gram, shift)
     return lambda residual: residual - x.T @ _solved(factor, x @ residual)
 

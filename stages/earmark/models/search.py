@@ -1,4 +1,4 @@
-"""Try settings on each fold's validation clips. No fold's choice hears from another fold."""
+"""Try settings on each fold's validation clips. Each fold chooses for itself."""
 
 import functools
 from collections import defaultdict

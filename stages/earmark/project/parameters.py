@@ -75,6 +75,7 @@ class Parameters:
         values = self._yaml.load(PIPELINE / PARAMS)
         for recipe in values["recipes"].values():
             recipe["train"]["balance"] = True  # The published recipes had even classes.
+            recipe["features"].pop("max_hz", None)  # A user's sample rates may need the low-pass.
         return values
 
     def _for_new_project(self) -> Any:

@@ -59,7 +59,7 @@ class Results:
     study: Study
     runs: list[Result]  # The best by validation first.
     testing: list[str]  # What was kept apart and how it was tested, a paragraph each.
-    folds: list[Fold] = field(default_factory=list)  # None when a finished model was tested.
+    folds: list[Fold] = field(default_factory=list)  # Empty when a finished model was tested.
     warnings: list[str] = field(default_factory=list)
 
     @property

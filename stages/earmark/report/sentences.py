@@ -128,7 +128,13 @@ def warnings(results: Results) -> list[str]:
 def remarks(results: Results) -> list[str]:
     """What was left out or assumed."""
     facts = results.study.facts
-    return [*facts.notes, *notes.counted("Unreadable files, left out", facts.skipped)]
+    untimed = sorted({*facts.labels} - {*results.study.events["label"], *facts.background})
+    untimed = untimed if facts.task == "events" and results.folds else []
+    return [
+        *facts.notes,
+        *notes.counted("Classes with no times, which `detect` cannot learn", untimed),
+        *notes.counted("Unreadable files, left out", facts.skipped),
+    ]
 
 
 def calibration(run: Result) -> str:
@@ -154,6 +160,7 @@ def _details(run: Result, is_best: bool) -> list[str]:
         ]
         if (more := (table["count"] > 0).sum() - EVENT_CLASSES_SHOWN) > 0:
             lines.append(f"and {more:,} stronger, in the report")
+        return lines
     return [*lines, f"weakest classes: {weakest(run)}"]
 
 
