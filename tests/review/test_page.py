@@ -204,8 +204,14 @@ def test_from_no_labels_to_a_trained_model_that_hears_the_microphone(page, proje
         n.endswith(".selections.txt") for n in zipfile.ZipFile(download.value.path()).namelist()
     )
     page.get_by_role("button", name="Train the model").click()
-    expect(page.locator("main")).to_contain_text("Checking the recordings", timeout=120_000)
-    expect(page.locator(".note.good, .note.bad")).to_contain_text("Trained", timeout=300_000)
+    expect(page.get_by_role("progressbar", name="Training")).to_be_visible()
+    steps = set()
+    while (status := server.review.training.status())["state"] == "running":
+        steps.add(status["step"])
+        page.wait_for_timeout(50)
+    assert status["state"] == "done", status["output"]
+    assert len(steps) > 3
+    expect(page.locator(".note.good")).to_contain_text("Trained")
     with page.context.expect_page() as report:
         page.get_by_role("link", name="Open the report").click()
     expect(report.value.locator("body")).to_contain_text("high")

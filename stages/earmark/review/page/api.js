@@ -15,7 +15,7 @@ export async function call(path, query = {}, options = {}) {
   const headers = { Authorization: `Bearer ${token()}` };
   const address = `/api/${path}?${new URLSearchParams(given)}`;
   const response = await fetch(address, { ...options, headers }).catch(() => {
-    throw new Error("Earmark has stopped. Run “earmark review” again and open the link it prints.");
+    throw new Error("Earmark has stopped. Run “earmark review” again, and open its link.");
   });
   if (!response.ok) throw new Error((await response.json()).error);
   return response;

@@ -28,7 +28,8 @@ function figures(label, quality) {
 function entry({ label, examples, quality }) {
   const more = () => go("review", { queue: "similar", label });
   const name = button(h("span", dot(label), label), more, { kind: "name", title: "Find more" });
-  return h("li", h(".title", name, h("span.quiet", count(examples, "example"))), figures(label, quality));
+  const title = h(".title", name, h("span.quiet", count(examples, "example")));
+  return h("li", title, figures(label, quality));
 }
 
 export function classPanel(element) {

@@ -19,8 +19,11 @@ export function livePanel() {
   const element = h("section.panel");
 
   function show({ answers, probabilities }) {
-    const row = ([label, value]) =>
-      [h("span", label), h("meter", { value, "--colour": colourOf(label) }), h("span", percent(value))];
+    const row = ([label, value]) => [
+      h("span", label),
+      h("meter", { value, "--colour": colourOf(label) }),
+      h("span", percent(value)),
+    ];
     fill(heard, answers.join(", ") || h("span.quiet", "None of its classes"));
     fill(chances, probabilities.flatMap(row));
   }

@@ -32,7 +32,11 @@ export function takesPanel() {
     const inverse = await save("examples", audio, { query, onundo: () => row.remove() });
     const [{ file, label: saved }] = inverse.remove;
     const hear = async () => play({ file, start_s: 0, end_s: (await extentOf(file)).duration_s }, 1);
-    const discard = () => call("examples", { file }, { method: "DELETE" }).then(() => (row.remove(), refresh()));
+    const discard = async () => {
+      await call("examples", { file }, { method: "DELETE" });
+      row.remove();
+      refresh();
+    };
     const actions = [
       button("Play", hear),
       button("Open", () => go("recordings", { file })),
