@@ -41,7 +41,12 @@ def assert_honest(study, folds):
         parts = [set(study.groups[getattr(fold, role)]) for role in ROLES]
         assert all(parts)
         assert sum(map(len, parts)) == len(set.union(*parts))
-        assert (study.present[fold.train].any(0) >= study.present[fold.validation].any(0)).all()
+        learnt, validated = (study.present[part].any(0) for part in (fold.train, fold.validation))
+        if (validated & ~learnt).any():  # Only where no group could be spared without that loss.
+            rest = np.concatenate([fold.train, fold.validation])
+            assert study.facts.task == "tags"
+            assert (validated & learnt).any()
+            assert not hold_out(study.present[rest], study.groups[rest], 0.125, 0).any()
 
 
 @given(
@@ -122,6 +127,15 @@ def test_a_class_with_one_source_is_trained_and_named_as_untested():
     assert len(folds) == 5
     assert all({20, 21} <= set(fold.train) for fold in folds)
     assert describe(study, folds).endswith("another to test on: c.")
+
+
+@pytest.mark.parametrize("species", [["abx", "aby", "abz"], ["abcv", "abw", "acx", "ay", "abz"]])
+def test_a_few_recordings_that_each_have_a_species_of_their_own_are_split(species):
+    study = study_of(species, range(len(species)))
+    folds = folds_of(study)
+    assert_honest(study, folds)
+    assert sum(len(fold.test) for fold in folds) == len(species)
+    assert untested(study, folds) == [own[-1] for own in species]
 
 
 def test_few_groups_give_fewer_folds_or_a_refusal_that_says_what_to_record():

@@ -82,3 +82,16 @@ def hold_out(present: np.ndarray, groups: np.ndarray, share: float, seed: int) -
         if overlapping and clips < _LEAST * share * len(member):
             take(group, loose)
     return chosen[member]
+
+
+def least_missed(present: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Mark the group with the fewest classes of its own, among those that share one; or none.
+
+    In a few recordings of many species each has a species of its own, so `hold_out` spares none.
+    """
+    counts, member = class_counts(present, groups)
+    has = (counts[:, :-1] > 0).astype(int)
+    shared = has.sum(axis=0) > 1
+    able = np.flatnonzero(has @ shared)
+    own = (has @ ~shared)[able]
+    return np.isin(member, able[np.argsort(own, kind="stable")[:1]])

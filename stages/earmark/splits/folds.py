@@ -1,6 +1,8 @@
 """Folds that keep each group on one side, with a validation part inside each training part."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +14,7 @@ from earmark.core.storage import digest
 from earmark.core.tables import read_table, write_table
 from earmark.corpus.split_names import NEVER_TESTED
 from earmark.errors import EarmarkError
-from earmark.splits.dealing import class_counts, deal, hold_out
+from earmark.splits.dealing import class_counts, deal, hold_out, least_missed
 from earmark.splits.given import given_folds, has_split
 
 ROLES = ("train", "validation", "test")
@@ -79,27 +81,33 @@ def _dealt_folds(study: Study, most: int, seed: int) -> np.ndarray:
         dealt = np.ones(len(groups), bool)
     sources = _sources(present[dealt], groups[dealt])
     testable = (sources > 0) & (_sources(present, groups) > 1)
-    clips = present[dealt].sum(axis=0)
-    if testable.sum() < _fewest_classes(study) or clips[testable].sum() < clips.sum() / 2:
+    labelled, tested = dealt & present.any(axis=1), dealt & present[:, testable].any(axis=1)
+    if testable.sum() < _fewest_classes(study) or tested.sum() < labelled.sum() / 2:
         raise _too_few_sources(study, ~testable, "these classes have no second source to test on")
     # Testing a class that the model has never heard would only count certain mistakes.
-    dealt = dealt & (present[:, testable].any(axis=1) | ~present.any(axis=1))
-    count = int(np.clip(np.sort(sources[testable])[-_CLASSES_IN_EVERY_FOLD:].min(), 2, most))
+    dealt = dealt & (tested | ~labelled)
+    # Of a few long recordings, two folds would leave one with a single group to learn from.
+    fewest = 2 if study.facts.task == "clips" else min(3, len(set(groups[dealt])))
+    possible = int(np.sort(sources[testable])[-_CLASSES_IN_EVERY_FOLD:].min())
+    count = min(max(possible, fewest, 2), most)
     names = np.full(len(groups), NEVER_TESTED)
     names[dealt] = (deal(present[dealt], groups[dealt], count, seed) + 1).astype(str)
     return names
 
 
 def _fold(study: Study, names: np.ndarray, name: str, share: float, seed: int) -> Fold:
-    groups, test = study.groups, names == name
+    present, groups, test = study.present, study.groups, names == name
     rest = ~test if study.facts.official_folds else ~np.isin(groups, groups[test])
     # Never-tested clips may have been chosen by a model, so they validate only if nothing else can.
-    for pool in map(np.flatnonzero, (rest & (names != NEVER_TESTED), rest)):
-        held = pool[hold_out(study.present[pool], groups[pool], share, seed)] if pool.size else pool
+    pools = [np.flatnonzero(pool) for pool in (rest & (names != NEVER_TESTED), rest) if pool.any()]
+    choices: Iterator[np.ndarray] = (p[hold_out(present[p], groups[p], share, seed)] for p in pools)
+    if study.facts.task != "clips":
+        choices = chain(choices, (p[least_missed(present[p], groups[p])] for p in pools[-1:]))
+    for held in choices:
         if held.size:
             train = rest & ~np.isin(groups, groups[held])
             return Fold(name, np.flatnonzero(train), held, np.flatnonzero(test))
-    scarce = _sources(study.present & rest[:, None], groups) < 2
+    scarce = _sources(present & rest[:, None], groups) < 2
     raise _too_few_sources(study, scarce, f"too few groups are left to validate fold {name}")
 
 
