@@ -193,6 +193,12 @@ def test_a_source_with_most_of_a_class_is_kept_whole():
     assert same_partition(grouped(names, "owl"), [0] * 40 + [1, 2])
 
 
+def test_pieces_of_a_catalogued_recording_join_their_folders():
+    names = ["owl/song/XC123456_1.wav", "owl/song/take1_1.wav", "owl/call/XC123456_2.wav"]
+    names += ["owl/call/take2_1.wav", "owl/duet/take1_2.wav", "owl/duet/take2_2.wav"]
+    assert same_partition(grouped(names, "owl"), [0, 0, 0, 0, 1, 1])
+
+
 def test_a_source_in_two_classes_is_one_group():
     for pattern in "{label}/speaker{own}/take{piece}", "{label}/{label}_site{own}_{piece}":
         names, labels, truth = layout(pattern)

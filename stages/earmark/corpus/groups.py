@@ -15,7 +15,7 @@ from earmark.corpus.augmented import changed_copies
 from earmark.corpus.ear import sound_alike
 from earmark.corpus.folders import source_folders
 from earmark.corpus.links import Links, join, sharing
-from earmark.corpus.names import recordings, stated_sources
+from earmark.corpus.names import is_catalogued, recordings, stated_sources
 from earmark.corpus.outings import outings
 from earmark.corpus.split_names import NEVER_TESTED
 
@@ -50,7 +50,7 @@ def find_groups(files: pd.DataFrame, copies: Links, fingerprints: np.ndarray | N
 
 
 def _read_names(files: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, Links]:
-    """Each file's source and what shows it, both maybe empty, and the links to changed copies."""
+    """Each file's source and what shows it, both maybe empty, and further links between files."""
     sources = files["group"].to_numpy(object, copy=True)
     reasons = np.where(sources != "", "given", "").astype(object)
     rest = np.flatnonzero(sources == "")
@@ -61,9 +61,10 @@ def _read_names(files: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, Links]:
     stems = [path.rpartition("/")[2] for path in plain]
     pools = labels if all(label and ";" not in label for label in labels) else [""] * len(labels)
 
+    pieces, times = recordings(stems, labels, pools), outings(plain, labels)
     weakest_first = [
-        ("name", _repeated(recordings(stems, labels, pools))),
-        ("time", outings(plain, labels)),
+        ("name", _repeated(pieces)),
+        ("time", times),
         ("name", _repeated(stated_sources(stems, labels))),
         ("folder", _repeated(source_folders(paths, labels))),
     ]
@@ -73,7 +74,12 @@ def _read_names(files: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, Links]:
     # A copy's name may seem to show another source than its original's does.
     places = np.where(reasons == "name", "", sources)[rest].tolist()
     copies = changed_copies(plain, labels, places)
-    return sources, reasons, [(rest[a], rest[b]) for a, b in copies]
+    # `take1` may be another recording in each folder, but `XC123456` is one wherever it lies.
+    catalogued = sharing(
+        piece if is_catalogued(piece) and not time else None
+        for piece, time in zip(pieces, times, strict=True)
+    )
+    return sources, reasons, [(rest[a], rest[b]) for a, b in copies + catalogued]
 
 
 def _repeated(sources: list[str]) -> list[str]:

@@ -48,6 +48,11 @@ def recordings(stems: list[str], labels: list[str], pools: list[str]) -> list[st
     return [source or _recording(name) for name, source in zip(names, series, strict=True)]
 
 
+def is_catalogued(recording: str) -> bool:
+    """Whether a recording is named as archives do, with letters and a long number."""
+    return bool(re.fullmatch(rf"[a-z]+_?{_CATALOGUE_NUMBER.pattern}\d*", recording))
+
+
 def stated_sources(stems: list[str], labels: list[str]) -> list[str]:
     """A source stated anywhere in a name, as `site3` or `speaker_07`, unless all state the same."""
     stated = [
