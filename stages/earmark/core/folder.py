@@ -1,14 +1,18 @@
 """A user's own audio: where it lies, and how to read its labels."""
 
+import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
 from pydantic import Field, model_validator
 
-from earmark.core.records import Record
+from earmark.core.records import Record, parse
 from earmark.core.workspace import LOCAL
 from earmark.errors import EarmarkError
+
+Place = str | os.PathLike[str]
 
 
 class Folder(Record):
@@ -52,3 +56,31 @@ class Folder(Record):
             "more": {k: follow(path, "review . --audio FOLDER") for k, path in self.more.items()},
         }
         return self.model_copy(update=places)
+
+
+def given_folder(
+    command: str,
+    audio: Place,
+    labels: Place | None,
+    label_columns: Sequence[str],
+    group: str | re.Pattern[str] | None,
+) -> Folder:
+    """Check what a user gave to `command`. A table in place of the audio stands for its folder."""
+    path, table = absolute(audio), absolute(labels) if labels else None
+    if path.is_file() and path.suffix.lower() in (".csv", ".tsv", ".txt") and not table:
+        path, table = path.parent, path
+    if not path.is_dir():
+        raise EarmarkError(f"{path}: there is no such folder")
+    if table and not table.is_file():
+        raise EarmarkError(f"--labels: there is no file {table}")
+    values = {"labels": table, "label_columns": several(label_columns), "group": group or None}
+    return parse(Folder, {"path": path} | values, command)
+
+
+def absolute(path: Place) -> Path:
+    return Path(path).expanduser().resolve()
+
+
+def several(names: Sequence[str]) -> list[str]:
+    """One name may be given without a list around it."""
+    return [names] if isinstance(names, str) else list(names)

@@ -1,6 +1,5 @@
 """Score a finished model on new labelled audio, with the metrics and the report of training."""
 
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,14 +12,13 @@ from earmark.annotations import notes
 from earmark.annotations.ingest import make_study
 from earmark.annotations.scan import scan
 from earmark.annotations.study import Study
-from earmark.core.folder import Folder
+from earmark.core.folder import Place, given_folder
 from earmark.core.params import StudySettings
 from earmark.core.records import parse
 from earmark.core.storage import cache_folder, digest
 from earmark.core.tables import read_table
 from earmark.core.workspace import STUDIES, model_folder
 from earmark.corpus.wording import counted
-from earmark.errors import EarmarkError
 from earmark.evaluation import metrics
 from earmark.evaluation.heldout import HeldOut
 from earmark.inference.classifier import Classifier
@@ -30,8 +28,6 @@ from earmark.models.folder import TRAINED_ON, fingerprints
 from earmark.report import sentences
 from earmark.report.page import PAGE_FILE, write_report
 from earmark.report.results import Result, Results
-
-Place = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -58,7 +54,7 @@ def evaluate(
     skip_unreadable: bool = False,
 ) -> Evaluation:
     """`audio` is labelled as for training. Without `report`, the report goes to the cache."""
-    folder = _folder(audio, labels, label_columns, group)
+    folder = given_folder("evaluate", audio, labels, label_columns, group)
     target = Path(report).expanduser().absolute() if report else None
     if target:
         check_report_folder(target, folder.path)
@@ -92,20 +88,6 @@ def evaluate(
         write_report(draft, results)
     page = target / PAGE_FILE
     return Evaluation(figures, trained_on, page, sentences.summary(results, page))
-
-
-def _folder(audio: Place, table: Place | None, columns: Sequence[str], group: object) -> Folder:
-    path = Path(audio).expanduser().resolve()
-    labels = Path(table).expanduser().absolute() if table else None
-    if path.is_file() and path.suffix.lower() in (".csv", ".tsv", ".txt") and not labels:
-        path, labels = path.parent, path
-    if not path.is_dir():
-        raise EarmarkError(f"{audio}: is not a folder of labelled audio")
-    if labels and not labels.is_file():
-        raise EarmarkError(f"--labels: there is no file {labels}")
-    columns = [columns] if isinstance(columns, str) else columns
-    values = {"path": path, "labels": labels, "label_columns": columns, "group": group}
-    return parse(Folder, values, "evaluate")
 
 
 def _in_project(model: Classifier) -> tuple[Path, str, str] | None:

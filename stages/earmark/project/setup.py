@@ -1,6 +1,5 @@
 """Start a project or bring one up to date, without training it."""
 
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +7,7 @@ from pathlib import Path
 
 import filelock
 
-from earmark.core.folder import Folder
+from earmark.core.folder import Folder, Place, absolute
 from earmark.core.workspace import LOCAL, LOCK, PARAMS, RECORDINGS, STUDY, VERDICTS
 from earmark.errors import EarmarkError
 from earmark.project import history, places
@@ -16,7 +15,6 @@ from earmark.project.parameters import Parameters
 from earmark.project.pipeline import EDITS, PIPELINE_PATHS, check_release, update_pipeline
 from earmark.project.version import VERSION
 
-Place = str | os.PathLike[str]
 _AUDIO_LINK = LOCAL / STUDY
 _BUSY = Path(".dvc/tmp/train.lock")
 
@@ -109,10 +107,6 @@ def add_audio(project: Place, folder: Place) -> None:
 def folder_of(project: Place) -> Folder:
     """The project's audio and labels, with paths that are absolute on this machine."""
     return _stored(absolute(project)).located(absolute(project))
-
-
-def absolute(path: Place) -> Path:
-    return Path(path).expanduser().resolve()
 
 
 def _stored(project: Path) -> Folder:

@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from earmark.core.folder import Folder
+from earmark.core.folder import Folder, Place, absolute, given_folder, several
 from earmark.core.params import Params
-from earmark.core.records import parse
 from earmark.core.runtimes import require_tensorflow
 from earmark.core.workspace import (
     LOCK,
@@ -30,7 +29,7 @@ from earmark.models.learner import Learner
 from earmark.models.networks.base import Network
 from earmark.project import history
 from earmark.project.own_encoder import add_encoder, record_hashes
-from earmark.project.setup import Place, Setup, absolute
+from earmark.project.setup import Setup
 from earmark.project.summary import summary
 
 _OPTIONS = {"labels": "--labels", "label_columns": "--label-column", "group": "--group"}
@@ -62,16 +61,14 @@ def train(
     skip_unreadable: bool = False,
 ) -> Trained:
     """Start or update the project at `out`, and train it. Options are remembered."""
-    audio, table = absolute(audio), absolute(labels) if labels else None
-    if audio.is_file() and audio.suffix.lower() in (".csv", ".tsv", ".txt") and not table:
-        audio, table = audio.parent, audio
-    setup = Setup(out, audio)
-    _set_labels(setup, table, _several(label_columns), group)
+    folder = given_folder("train", audio, labels, label_columns, group)
+    setup = Setup(out, folder.path)
+    _set_labels(setup, folder)
     if skip_unreadable:
         setup.parameters.skip_unreadable()
-    setup.parameters.add_runs(_several(recipes))
+    setup.parameters.add_runs(several(recipes))
     if encoder:
-        add_encoder(setup, absolute(encoder), _several(recipes))
+        add_encoder(setup, absolute(encoder), several(recipes))
     record_hashes(setup)
     params, project = setup.parameters.parsed(), setup.project
     _check_recipes(params, project)
@@ -84,29 +81,19 @@ def train(
         return _result(project, params)
 
 
-def _several(names: Sequence[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
-
-
-def _set_labels(setup: Setup, table: Path | None, columns: list[str], group: str | None) -> None:
-    given = {"labels": table, "label_columns": columns, "group": group}
-    parse(
-        Folder, {"path": setup.audio} | {k: value for k, value in given.items() if value}, "train"
-    )
-    if table:
-        if not table.is_file():
-            raise EarmarkError(f"--labels: there is no file {table}")
-        setup.use_table(table, setup.audio)
+def _set_labels(setup: Setup, given: Folder) -> None:
+    if given.labels:
+        setup.use_table(given.labels, setup.audio)
         if setup.known and not setup.known.labelled:
             setup.parameters.set_folder(labelled=True)
-    if columns:
-        setup.parameters.set_folder(label_columns=columns)
-    if group:
-        setup.parameters.set_folder(group=group)
+    if given.label_columns:
+        setup.parameters.set_folder(label_columns=list(given.label_columns))
+    if given.group:
+        setup.parameters.set_folder(group=given.group.pattern)
     before = setup.known.model_dump(mode="json") if setup.known else {}
     for key, option in _OPTIONS.items():
-        if before.get(key) and not given[key]:  # Dropping a grouping unasked would flatter.
-            used = " ".join(f"{option} {value}" for value in _several(before[key]))
+        if before.get(key) and not getattr(given, key):  # Dropping a grouping would flatter.
+            used = " ".join(f"{option} {value}" for value in several(before[key]))
             tell(f"using {used} as before; to stop, delete it from {PARAMS}")
 
 
