@@ -46,7 +46,7 @@ def test_events_may_overlap_and_stay_inside_their_recording(study_of):
         study_of(("a", "owl", span(70, 71, origin="a.txt, row 2")))
 
 
-def test_a_verdict_speaks_only_of_its_own_span_and_class(study_of):
+def test_a_verdict_speaks_of_its_own_span_and_not_this_of_one_class(study_of):
     study = study_of(
         ("a", "owl", span(0, 1, partial=True)),
         ("a", "owl", span(2, 3, partial=True, present=False)),
@@ -61,7 +61,7 @@ def test_a_verdict_speaks_only_of_its_own_span_and_class(study_of):
         [0, 2],
     ]
     assert study.present.astype(int).tolist() == [[0, 1], [0, 0], [1, 0], [0, 0]]
-    assert study.known.astype(int).tolist() == [[0, 1], [0, 1], [1, 0], [1, 1]]
+    assert study.known.astype(int).tolist() == [[1, 1], [0, 1], [1, 1], [1, 1]]
 
 
 def test_the_usual_names_are_background_unless_a_parameter_says_otherwise(study_of):

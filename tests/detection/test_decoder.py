@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,12 +7,14 @@ import scipy.ndimage
 from hypothesis import given
 from hypothesis import strategies as st
 
+from earmark.detection import from_loudness
 from earmark.detection.decoder import Decoder
 from earmark.detection.events import Event, match
 from earmark.detection.from_windows import Track, find_events, weigh_background
-from earmark.detection.sounds import cut_sounds
+from earmark.detection.sounds import Sound, cut_sounds
 from earmark.detection.tuning import class_timings
-from sounds import RATE, scene
+from earmark.models.calibration import Softmax
+from sounds import RATE, noise, scene
 
 
 @given(
@@ -78,3 +82,14 @@ def test_each_class_gets_its_gap_from_its_pauses_and_overlaps_do_not_count():
     events = pd.concat([owls, clicks], ignore_index=True).assign(clip=0, low_hz=200, high_hz=900)
     click, owl = class_timings(events, ["click", "owl"])
     assert (click.gap_s, owl.gap_s, owl.typical_s) == pytest.approx((0.02, 0.9, 1))
+
+
+@pytest.mark.parametrize(("floor_known", "labels"), [(True, ["b"]), (False, ["a", "b", "a"])])
+def test_what_does_not_stand_out_counts_only_until_something_does(floor_known, labels):
+    calibration = Softmax(temperature=0.1, unknown_below=0.5, typical=0.8)
+    card = SimpleNamespace(labels=["a", "b"], background=[], calibration=calibration)
+    sounds = [
+        (Sound(2 * i, 2 * i + 2, noise(1), bool(loud), floor_known), np.eye(2)[loud])
+        for i, loud in enumerate([0, 1, 0])
+    ]
+    assert [event.label for event in from_loudness.find_events(sounds, card, 0.5, None)] == labels

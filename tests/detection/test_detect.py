@@ -86,13 +86,6 @@ def test_a_model_with_no_background_class_finds_only_what_stands_out(svm_bench, 
     assert_near([event[:3] for event in found], events)
 
 
-def test_the_floor_is_no_event_however_well_it_fits_a_class(svm_bench):
-    wave = 0.02 * call(PITCHES["low"], 3, 12)
-    wave[5 * RATE :][:RATE] += call(PITCHES["high"], 203, 1)
-    found = detect(Classifier.load(svm_bench.model), wave, RATE, threshold=0)
-    assert_near([event[:3] for event in found], [(5, 6, "high")])
-
-
 def test_a_sound_may_fill_most_of_a_recording(svm_bench, tmp_path):
     events = [(2, 32, "middle")]
     found = detect(Classifier.load(svm_bench.model), write(tmp_path / "a.wav", scene(34, events)))

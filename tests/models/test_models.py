@@ -165,7 +165,9 @@ def test_each_network_learns(tmp_path, recipe):
 @pytest.mark.parametrize("recipe", ["mlp_frames", "resnet"])
 def test_a_network_learns_several_labels(tmp_path, recipe):
     examples, _, y = blobs(tmp_path, (32, 16), TAGS)
-    result = run_fold(learner(recipe, epochs=40, batch_size=8), examples, FOLD, 0)
+    # Shifting these rows' bands would change their class.
+    jitter = {"jitter": RECIPES["resnet_mfcc"].train["jitter"]} if recipe == "resnet" else {}
+    result = run_fold(learner(recipe, epochs=20, batch_size=8, **jitter), examples, FOLD, 0)
     assert ((result.scores["test"] > 0) == y[FOLD.test]).mean() > 0.85
 
 
