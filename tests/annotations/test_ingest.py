@@ -8,7 +8,7 @@ from earmark.annotations.listing import Entry, as_table
 from earmark.annotations.targets import Events, step_targets, window_targets
 from earmark.core.params import StudySettings
 from earmark.errors import EarmarkError
-from sounds import noise, write
+from sounds import RATE, noise, write
 
 
 @pytest.fixture
@@ -90,3 +90,17 @@ def test_steps_keep_touching_events_apart(milliseconds):
 def test_an_event_inside_another_of_its_class_takes_nothing_from_it():
     events = Events(np.array([0.0, 5]), np.array([60.0, 6]), np.zeros(2, int))
     assert step_targets(np.arange(70.0), 1, events, 1).sum() == 60
+
+
+def test_a_verdict_does_not_stop_clips_from_being_grouped_by_ear(tmp_path):
+    def entry(name, label, hertz, seed, **fields):
+        times = np.arange(RATE) / RATE
+        hum = sum(np.sin(2 * np.pi * hertz * n * times) for n in range(1, 20)) / 50
+        return Entry(name, write(tmp_path / name, hum + noise(1, seed)), label, **fields)
+
+    hums = dict(zip("abcdefgh", [211, 211, 277, 277, 331, 331, 367, 367], strict=True))
+    entries = [entry(f"{n}.wav", "owl", hertz, ord(n)) for n, hertz in hums.items()]
+    entries.append(entry("night.wav", "fox", 211, 0, **span(0, 0.5, partial=True)))
+    study = make_study(as_table(entries), StudySettings(dataset="any"))
+    assert "8 by ear" in study.facts.grouping
+    assert study.clips["group"].nunique() == 5

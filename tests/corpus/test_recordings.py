@@ -28,7 +28,9 @@ def read(folder, *, whole=True, skip_unreadable=False, **columns):
     files = pd.DataFrame(
         {"name": names, "path": list(map(str, paths)), "label": labels, "group": "", "fold": ""}
     ).assign(**columns)
-    return read_recordings(files, whole=whole, grouping="", skip_unreadable=skip_unreadable)
+    return read_recordings(
+        files.assign(is_clip=whole), grouping="", skip_unreadable=skip_unreadable
+    )
 
 
 def in_room(room, take):

@@ -151,8 +151,8 @@ def test_a_shipped_recipe_is_added_when_asked_for_and_the_old_ones_stay(old, cli
     parameters.add_runs(["svm_unscaled", "probe"])
     recipes = parameters.parsed().recipes
     assert list(parameters.parsed().runs) == ["sounds-probe", "sounds-svm_unscaled"]
-    assert recipes["svm_unscaled"].model["standardise"] == "false"
-    assert recipes["probe"].model["penalty"] == "3"
+    assert recipes["svm_unscaled"].model["standardise"] is False
+    assert recipes["probe"].model["penalty"] == 3
 
 
 def test_an_edit_stays_in_use_through_later_updates(current, clips, monkeypatch):

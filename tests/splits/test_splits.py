@@ -138,6 +138,17 @@ def test_a_few_recordings_that_each_have_a_species_of_their_own_are_split(specie
     assert untested(study, folds) == [own[-1] for own in species]
 
 
+def test_a_detector_learns_and_is_tuned_on_recordings_with_times():
+    study = study_of("a" * 3 + "b" * 20, range(23))
+    study.facts.task, study.clips["timed"] = "events", np.arange(23) < 3
+    for fold in folds_of(study):
+        assert min(fold.train) < 3
+        assert min(fold.validation) < 3
+    study.clips["timed"] = np.arange(23) < 1
+    with pytest.raises(EarmarkError, match="too few recordings are annotated with times"):
+        folds_of(study)
+
+
 def test_few_groups_give_fewer_folds_or_a_refusal_that_says_what_to_record():
     assert len(folds_of(study_of("a" * 9 + "bbb", range(12)))) == 3
     with pytest.raises(EarmarkError, match=r"(?s)'b' has one group: 9\n.*more sites.*--group"):

@@ -46,10 +46,7 @@ def make_study(
     if to_train:
         _check_classes(listing, task)
     found = read_recordings(
-        _files(listing),
-        whole=task != "events" and not listing["partial"].any(),
-        grouping=grouping,
-        skip_unreadable=settings.skip_unreadable,
+        _files(listing, task), grouping=grouping, skip_unreadable=settings.skip_unreadable
     )
     listing = _within(listing[listing["name"].isin(found.table["name"])], found.table)
     if to_train and found.skipped:
@@ -133,9 +130,10 @@ def _joined(listing: pd.DataFrame, key: str) -> pd.Series:
     return (heard["label"] + ";").groupby(heard[key]).sum().str[:-1]
 
 
-def _files(listing: pd.DataFrame) -> pd.DataFrame:
+def _files(listing: pd.DataFrame, task: Task) -> pd.DataFrame:
     files = listing.sort_values(["name", "partial"], kind="stable").drop_duplicates("name")
-    files = files.filter(["name", "path", "group", "fold", "digest"])
+    files = files.assign(is_clip=~files["partial"] & (task != "events"))
+    files = files.filter(["name", "path", "group", "fold", "digest", "is_clip"])
     return files.assign(label=files["name"].map(_joined(listing, "name")).fillna("").astype(str))
 
 

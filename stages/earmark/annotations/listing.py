@@ -21,6 +21,8 @@ class Entry(NamedTuple):
 
     Several labels are several entries, and an unlabelled recording has none. A recording with any
     entry that is not `partial` is completely labelled: whatever is not listed is absent from it.
+    A partial entry that is present names all that its span holds; one that is not speaks only of
+    its own label.
     """
 
     name: str  # The recording's path from the dataset's root.
@@ -33,7 +35,7 @@ class Entry(NamedTuple):
     low_hz: float = nan  # NaN: not given.
     high_hz: float = nan
     present: bool = True
-    partial: bool = False  # Whether it speaks only of its own span and label, as a verdict does.
+    partial: bool = False  # Whether it speaks only of its own span, as a verdict does.
     origin: str = ""  # The table and row that it came from, for messages. Never an absolute path.
 
 

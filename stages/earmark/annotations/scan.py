@@ -34,9 +34,10 @@ def scan(folder: Folder, project: Path | None = None) -> Scan:
     try:
         verdicts = read_verdicts(project / VERDICTS) if project else []
         entries = folder_entries(folder, notes, reviewed={verdict.file for verdict in verdicts})
-    finally:  # A file that went unused may be the cause of a refusal.
+    except EarmarkError:  # A file that went unused may be the cause, and no summary will say so.
         for note in notes:
             tell(note)
+        raise
     if project and verdicts:
         entries = tidy_labels(with_verdicts(entries, verdicts, audio_roots(folder, project)))
     if project and not entries:

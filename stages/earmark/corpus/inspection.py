@@ -21,10 +21,10 @@ _FILES_WORTH_PROCESSES = 1000
 Outcome = Arrays | str  # A file's findings, or what is wrong with it.
 
 
-def inspect_all(digests: dict[str, str], *, whole: bool) -> tuple[dict[str, Arrays], list[str]]:
+def inspect_all(digests: dict[str, str], *, clips: set[str]) -> tuple[dict[str, Arrays], list[str]]:
     """Each readable file's findings by its path, and what is wrong with the others.
 
-    `digests` has each file's hash by its path. With `whole`, a file must fit in a clip.
+    `digests` has each file's hash by its path. The paths in `clips` have a limit on their length.
     """
     code = code_digest(
         "audio/*.py", "corpus/duplicates.py", "corpus/ear.py", "corpus/inspection.py"
@@ -34,8 +34,8 @@ def inspect_all(digests: dict[str, str], *, whole: bool) -> tuple[dict[str, Arra
     def inspect(file: tuple[str, str]) -> Outcome:
         path, content = file
         try:
-            found = cached(cache / content, lambda: _findings(Path(path), whole))
-            if whole:  # The file may have been cached as a long recording.
+            found = cached(cache / content, lambda: _findings(Path(path), path in clips))
+            if path in clips:  # The file may have been cached as a long recording.
                 check_length(float(found["duration_s"]), path)
         except EarmarkError as error:
             return str(error)
@@ -58,13 +58,13 @@ def inspect_all(digests: dict[str, str], *, whole: bool) -> tuple[dict[str, Arra
     )
 
 
-def _findings(path: Path, whole: bool) -> Arrays:
+def _findings(path: Path, is_clip: bool) -> Arrays:
     recording, opening, wanted = Recording(path), [], OPENING_S * ear.SAMPLE_RATE
     for block in recording.stream(ear.SAMPLE_RATE):
         if wanted:
             opening.append(block[:wanted])
             wanted -= len(opening[-1])
-        if whole:
+        if is_clip:
             check_length(recording.seconds, path)
     wave = np.concatenate(opening)
     narrow = soxr.resample(np.append(wave, wave[-1]), ear.SAMPLE_RATE, duplicates.SAMPLE_RATE)

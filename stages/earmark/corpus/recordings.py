@@ -26,15 +26,13 @@ class Recordings:
     skipped: tuple[str, ...]  # What is wrong with each file that was left out.
 
 
-def read_recordings(
-    files: pd.DataFrame, *, whole: bool, grouping: str, skip_unreadable: bool
-) -> Recordings:
+def read_recordings(files: pd.DataFrame, *, grouping: str, skip_unreadable: bool) -> Recordings:
     """Check and group `files`: a row a file, with name, path, label, group, fold and maybe digest.
 
-    `whole` says that the files are clips, whose length has a limit, and not long recordings.
+    A column `is_clip` tells clips, whose length has a limit, from long recordings.
     `grouping` is a built-in dataset's own word for a group, such as "speaker".
     """
-    table, findings, skipped = _read(files, whole, skip_unreadable)
+    table, findings, skipped = _read(files, skip_unreadable)
     signatures = np.stack([found["signature"] for found in findings])
     paths, digests = table["path"].tolist(), table["digest"].tolist()
     copies = find_copies(paths, digests, signatures, table["duration_s"].to_numpy())
@@ -43,20 +41,21 @@ def read_recordings(
     names = table["name"].to_numpy()
     originals = names[join(len(table), copies)]
     # A long recording is tested against its own background, so knowing that earns a model little.
-    fingerprints = np.stack([found["fingerprint"] for found in findings]) if whole else None
-    found = find_groups(table, copies, fingerprints)
+    is_clip = table.pop("is_clip").to_numpy(bool)
+    fingerprints = np.stack([found["fingerprint"] for found in findings]) * is_clip[:, None]
+    found = find_groups(table, copies, fingerprints if is_clip.any() else None)
     table = table.assign(group=found.groups, copy_of=np.where(originals != names, originals, ""))
     return Recordings(table, account(table, found, grouping), is_sure(found), tuple(skipped))
 
 
 def _read(
-    files: pd.DataFrame, whole: bool, skip_unreadable: bool
+    files: pd.DataFrame, skip_unreadable: bool
 ) -> tuple[pd.DataFrame, list[Arrays], list[str]]:
     """A row for each readable file, its findings, and what is wrong with the other files."""
     known = dict(zip(files["path"], files.get("digest", [""] * len(files)), strict=True))
     hashed, problems = hash_files([path for path, content in known.items() if not content])
     digests = {path: content for path, content in (known | hashed).items() if content}
-    readable, unreadable = inspect_all(digests, whole=whole)
+    readable, unreadable = inspect_all(digests, clips=set(files["path"][files["is_clip"]]))
     problems += unreadable
     if not (skip_unreadable and readable):
         advice = "Fix or remove them, or pass --skip-unreadable (skip_unreadable in params.yaml)"

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -96,19 +95,40 @@ def _dealt_folds(study: Study, most: int, seed: int) -> np.ndarray:
 
 
 def _fold(study: Study, names: np.ndarray, name: str, share: float, seed: int) -> Fold:
-    present, groups, test = study.present, study.groups, names == name
+    groups, test, may_test = study.groups, names == name, names != NEVER_TESTED
     rest = ~test if study.facts.official_folds else ~np.isin(groups, groups[test])
-    # Never-tested clips may have been chosen by a model, so they validate only if nothing else can.
-    pools = [np.flatnonzero(pool) for pool in (rest & (names != NEVER_TESTED), rest) if pool.any()]
-    choices: Iterator[np.ndarray] = (p[hold_out(present[p], groups[p], share, seed)] for p in pools)
-    if study.facts.task != "clips":
-        choices = chain(choices, (p[least_missed(present[p], groups[p])] for p in pools[-1:]))
-    for held in choices:
-        if held.size:
-            train = rest & ~np.isin(groups, groups[held])
-            return Fold(name, np.flatnonzero(train), held, np.flatnonzero(test))
-    scarce = _sources(present & rest[:, None], groups) < 2
-    raise _too_few_sources(study, scarce, f"too few groups are left to validate fold {name}")
+    choices = _validation_choices(study, rest, may_test, share, seed)
+    if (held := next((choice for choice in choices if choice.size), None)) is None:
+        scarce = _sources(study.present & rest[:, None], groups) < 2
+        raise _too_few_sources(study, scarce, f"too few groups are left to validate fold {name}")
+    is_held = np.isin(groups, groups[held])
+    train = rest & ~is_held
+    if study.facts.task == "events" and not study.present[train & _timed(study)].any():
+        raise EarmarkError(
+            "too few recordings are annotated with times to learn and test when sounds happen. "
+            "Mark the start and end of every sound in recordings from three sources or more."
+        )
+    validation = np.union1d(held, np.flatnonzero(rest & is_held & may_test))
+    return Fold(name, np.flatnonzero(train), validation, np.flatnonzero(test))
+
+
+def _validation_choices(
+    study: Study, rest: np.ndarray, may_test: np.ndarray, share: float, seed: int
+) -> Iterator[np.ndarray]:
+    """Ways to choose validation clips from `rest`, the best first. Any may come out empty."""
+    present, groups = study.present, study.groups
+    # A detector is tuned on recordings that have times.
+    for allowed in [rest & _timed(study), rest] if study.facts.task == "events" else [rest]:
+        # Never-tested clips may have been chosen by a model, so they come second.
+        for pool in map(np.flatnonzero, (allowed & may_test, allowed)):
+            if pool.size:
+                yield pool[hold_out(present[pool], groups[pool], share, seed)]
+        if study.facts.task != "clips" and allowed.any():
+            yield np.flatnonzero(allowed)[least_missed(present[allowed], groups[allowed])]
+
+
+def _timed(study: Study) -> np.ndarray:
+    return study.clips["timed"].to_numpy(bool)
 
 
 def _sources(present: np.ndarray, groups: np.ndarray) -> np.ndarray:
