@@ -20,6 +20,7 @@ import psutil
 import soundfile
 from playwright.sync_api import Page, sync_playwright
 from starlette.testclient import TestClient
+from threadpoolctl import threadpool_limits
 
 from earmark.audio.decode import Recording
 from earmark.review.hearing import features_for
@@ -225,6 +226,7 @@ if __name__ == "__main__":
     given = parser.parse_args()
     jobs = {"search": search, "teach": teach}
     jobs |= {"birds": lambda w: birds(w, given.birds), "speed": lambda w: speed(w, given.hours)}
-    with scratch() as folder:
+    # The labeller's many small solves take longer on several threads than on one.
+    with scratch() as folder, threadpool_limits(1):
         for part in given.parts:
             jobs[part](folder)
