@@ -189,9 +189,7 @@ stages:
         - stages/earmark/corpus/public/sources.py
         - stages/earmark/corpus/split_names.py
         - stages/earmark/corpus/wording.py
-        - stages/earmark/annotations/labels.py
-        - stages/earmark/annotations/notes.py
-        - stages/earmark/annotations/study.py
+        - stages/earmark/annotations
         - stages/earmark/splits
         - stages/earmark/models
         - stages/earmark/detection

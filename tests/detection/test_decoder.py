@@ -93,3 +93,8 @@ def test_what_does_not_stand_out_counts_only_until_something_does(floor_known, l
         for i, loud in enumerate([0, 1, 0])
     ]
     assert [event.label for event in from_loudness.find_events(sounds, card, 0.5, None)] == labels
+
+
+def test_an_instant_is_found_by_the_event_that_covers_it():
+    found = [Event(1, 3, "a", 0.9), Event(4, 4.4, "a", 0.9), Event(1.5, 2.5, "a", 0.5)]
+    assert match(found, [(2, 2, "a"), (4.5, 4.5, "a"), (0.5, 0.5, "a")]) == [True, False, False]

@@ -28,7 +28,7 @@ def test_unknown_costs_under_three_percent_of_new_right_answers(clips):
 
     def draw(count):
         present = np.eye(4, dtype=bool)[np.arange(count) % 4]
-        return present * rng.normal(0.8, 0.12, (count, 1)), present, np.ones_like(present)
+        return present * rng.normal(0.8, 0.12, (count, 1)), present, np.arange(count)
 
     fitted = [Softmax.fit(*draw(clips)) for _ in range(100)]
     assert 1 - np.mean([each.answers(draw(400)[0]).any(axis=1) for each in fitted]) < 0.03

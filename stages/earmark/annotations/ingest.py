@@ -146,8 +146,10 @@ def _within(listing: pd.DataFrame, recordings: pd.DataFrame) -> pd.DataFrame:
         "these annotations start after their recording ends:",
         [f"{origin}: it lasts {seconds:g} s" for origin, seconds in lengths],
     )
-    margin = (listing["start_s"] == listing["end_s"]) * INSTANT_S / 2
+    instant = listing["start_s"] == listing["end_s"]
+    margin = instant * INSTANT_S / 2
     return listing.assign(
+        instant=instant,
         start_s=(listing["start_s"] - margin).clip(lower=0),
         end_s=(listing["end_s"] + margin).clip(upper=length),
     )

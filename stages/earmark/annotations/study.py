@@ -24,6 +24,7 @@ CLIP_TYPES = {
     "timed": bool,  # Whether every sound of every class in it is annotated with its times.
 }
 EVENT_TYPES = {"clip": int, "start_s": float, "end_s": float, "low_hz": float, "high_hz": float}
+EVENT_TYPES |= {"instant": bool}  # Whether only a moment was marked, which is the span's middle.
 
 
 class Facts(Record):

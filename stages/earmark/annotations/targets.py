@@ -18,16 +18,26 @@ class Events(NamedTuple):
     start_s: np.ndarray
     end_s: np.ndarray
     column: np.ndarray  # Each one's class, as a position in the labels.
+    instant: np.ndarray | None = None  # Which were marked by a moment alone, at their middle.
 
     def labelled(self, labels: Sequence[str]) -> list[tuple[float, float, str]]:
-        return [(start, end, labels[column]) for start, end, column in zip(*self, strict=True)]
+        """As they were annotated, to score detections against: an instant has no length."""
+        times = np.array([self.start_s, self.end_s])
+        if self.instant is not None:
+            times = np.where(self.instant, times.mean(axis=0), times)
+        return [(a, b, labels[column]) for a, b, column in zip(*times, self.column, strict=True)]
 
 
 def events_by_clip(events: "pd.DataFrame", labels: list[str], clips: int) -> list[Events]:
     events = events.sort_values(["clip", "start_s"], kind="stable")
     columns = events["label"].map({label: i for i, label in enumerate(labels)}).to_numpy(int)
     cuts = np.searchsorted(events["clip"], np.arange(1, clips))
-    parts = (events["start_s"].to_numpy(), events["end_s"].to_numpy(), columns)
+    parts = (
+        events["start_s"].to_numpy(),
+        events["end_s"].to_numpy(),
+        columns,
+        events["instant"].to_numpy(),
+    )
     return list(map(Events, *(np.split(part, cuts) for part in parts)))
 
 

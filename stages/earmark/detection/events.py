@@ -3,7 +3,7 @@
 import bisect
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -33,21 +33,30 @@ class Event(_Fields):
         return event
 
 
-def match(found: Sequence[Event], true: Iterable[Annotated]) -> list[bool]:
-    """Whether each found event counts. The likelier ones go first, and a true one counts once."""
+def match(found: Sequence[Event], true: Sequence[Annotated]) -> list[bool]:
+    """Whether each found event counts."""
+    return [partner is not None for partner in pair(found, true)]
+
+
+def pair(found: Sequence[Event], true: Sequence[Annotated]) -> list[int | None]:
+    """The position of the annotated event that each found one counts for, if any.
+
+    The likelier ones go first, and an annotated one counts once. An instant need only be covered.
+    """
     by_label = defaultdict(list)
-    for start, end, label in sorted(true):
-        by_label[label].append((start, end))
-    hits = [False] * len(found)
+    for position, (start, end, label) in sorted(enumerate(true), key=lambda item: item[1]):
+        by_label[label].append((start, end, position))
+    partners: list[int | None] = [None] * len(found)
     for i, (start, end, label, _) in sorted(enumerate(found), key=lambda e: -e[1].probability):
         waiting = by_label[label]
         first = bisect.bisect_left(waiting, (end - (end - start) / MIN_OVERLAP,))
-        near = waiting[first : bisect.bisect_left(waiting, (end,))]
-        overlaps = [(min(end, b) - max(start, a)) / (max(end, b) - min(start, a)) for a, b in near]
+        overlaps = [
+            (min(end, b) - max(start, a)) / (max(end, b) - min(start, a)) if a < b else start <= a
+            for a, b, _ in waiting[first : bisect.bisect_left(waiting, (end,))]
+        ]
         if overlaps and max(overlaps) >= MIN_OVERLAP:
-            del waiting[first + int(np.argmax(overlaps))]
-            hits[i] = True
-    return hits
+            partners[i] = waiting.pop(first + int(np.argmax(overlaps)))[2]
+    return partners
 
 
 def event_f1(hits: np.ndarray, found: np.ndarray, true: np.ndarray | int) -> np.ndarray:

@@ -16,7 +16,7 @@ from earmark.core.storage import digest
 from earmark.detection.from_frames import WindowScores, find_events
 from earmark.detection.tuning import Scored, class_timings, tune
 from earmark.evaluation.heldout import HeldOut, found_table, is_right, marked, scored_answers
-from earmark.models.calibration import Calibration, calibrate
+from earmark.models.calibration import Calibration, Sigmoids, Softmax
 from earmark.models.card import Card, FromFrames, FromLoudness
 from earmark.models.examples import Examples, Spans
 from earmark.models.fit_files import Fit
@@ -114,7 +114,9 @@ class Finisher:
         return parts
 
     def _calibrate(self, spans: Spans, scores: np.ndarray) -> Calibration:
-        return calibrate(self.study.facts.task, scores, spans.present, spans.known)
+        if self.examples.single:
+            return Softmax.fit(scores, spans.present, self.study.groups[spans.clip])
+        return Sigmoids.fit(scores, spans.present, spans.known)
 
     def _accuracy(self, calibration: Calibration, part: _Part) -> float:
         chances, answers = calibration.probabilities(part.scores), calibration.answers(part.scores)

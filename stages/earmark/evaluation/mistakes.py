@@ -5,7 +5,8 @@ import pandas as pd
 
 from earmark.annotations.labels import UNKNOWN
 from earmark.annotations.study import Study
-from earmark.detection.events import Event, match
+from earmark.annotations.targets import events_by_clip
+from earmark.detection.events import Event, pair
 from earmark.evaluation.heldout import HeldOut, scored_answers
 
 DOUBTED_SHARES = (0.02, 0.1)  # Of the probability that a label's class usually gets.
@@ -67,13 +68,14 @@ def misses(study: Study, held: HeldOut) -> pd.DataFrame:
         found = found.sort_values("label_probability", kind="stable")
         return found.assign(predicted="", probability=np.nan)
     hits = dict(list(held.events.query("hit").groupby("clip")))
-    true, columns = _timed(study, held, study.events), ["start_s", "end_s", "label"]
+    true = _timed(study, held, study.events).sort_values(["clip", "start_s"], kind="stable")
     true = true[~true["label"].isin(study.facts.background)]
+    events = events_by_clip(true, study.labels, len(study.clips))
     missed = pd.Series(True, true.index)
     for clip, own in true[true["clip"].isin(hits)].groupby("clip"):
-        annotated = [Event(start, end, label, 0) for start, end, label in own[columns].to_numpy()]
-        detected = map(tuple, hits[clip][columns].to_numpy())
-        missed[own.index] = np.logical_not(match(annotated, detected))
+        detected = [Event(*row) for row in hits[clip][list(Event._fields)].to_numpy()]
+        partners = pair(detected, events[clip].labelled(study.labels))
+        missed[own.index[[position for position in partners if position is not None]]] = False
     return _placed(study, true[missed]).assign(
         label_probability=np.nan, predicted="", probability=np.nan
     )

@@ -23,14 +23,18 @@ class Softmax(Record):
     typical: float | None = None  # A top score that three in four right answers reach.
 
     @classmethod
-    def fit(cls, scores: np.ndarray, present: np.ndarray, known: np.ndarray) -> Self:
+    def fit(cls, scores: np.ndarray, present: np.ndarray, groups: np.ndarray) -> Self:
         targets = present.argmax(axis=1)
         right = scores.argmax(axis=1) == targets
-        tops = np.sort(scores.max(axis=1)[right if right.any() else ~right])
-        # A new right answer is as likely to fall in any gap between these. With too few to mark
-        # off so small a share, the bound is carried on below the lowest, as for exponential tails.
-        rank = RIGHT_ANSWERS_LOST * (len(tops) + 1)
-        lowest = tops[int(rank) - 1] if rank >= 1 else tops[0] + np.log(rank) * _tail(tops, scores)
+        right = right if right.any() else ~right
+        tops, sources = np.sort(scores.max(axis=1)[right]), len(np.unique(groups[right]))
+        # Clips of one source score alike, so a new source is as likely to fall in any gap between
+        # the sources. With too few to mark off so small a share, take the tail to be exponential,
+        # and the wider the fewer show it.
+        if (rank := RIGHT_ANSWERS_LOST * (sources + 1)) >= 1:
+            lowest = tops[int(RIGHT_ANSWERS_LOST * (len(tops) + 1)) - 1]
+        else:
+            lowest = tops[0] + np.log(rank) * (_tail(tops) + 8 * scores.std() / sources**2)
         return cls(
             temperature=fit_temperature(scores, targets),
             unknown_below=float(lowest),
@@ -87,11 +91,6 @@ class Sigmoids(Record):
 Calibration = Softmax | Sigmoids
 
 
-def calibrate(task: str, scores: np.ndarray, present: np.ndarray, known: np.ndarray) -> Calibration:
-    """Fit to the scores of spans that the model has not learnt from."""
-    return (Softmax if task == "clips" else Sigmoids).fit(scores, present, known)
-
-
 def softmax(scores: np.ndarray, temperature: float = 1) -> np.ndarray:
     odds = np.exp((scores - scores.max(axis=-1, keepdims=True)) / temperature)
     return odds / odds.sum(axis=-1, keepdims=True)
@@ -126,9 +125,9 @@ def level_classes(scores: np.ndarray, targets: np.ndarray, weights: np.ndarray) 
     return offsets.astype(np.float32)
 
 
-def _tail(tops: np.ndarray, scores: np.ndarray) -> float:
-    """The mean distance of the lower half from the median, widened if very few show it."""
-    return 2 * (np.median(tops) - tops).clip(0).mean() + 8 * scores.std() / len(tops) ** 2
+def _tail(tops: np.ndarray) -> float:
+    """The mean distance of the lower half from the median."""
+    return 2 * (np.median(tops) - tops).clip(0).mean()
 
 
 def _thresholds(chances: np.ndarray, present: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ from earmark.evaluation.metrics import event_figures
 from earmark.models.card import Card
 from earmark.models.examples import Setup
 from earmark.models.folder import load_card
-from earmark.splits.description import describe
+from earmark.splits.description import describe, untested
 from earmark.splits.folds import Fold, load_folds
 
 # The column of `Result.by_class` that says how good a class is.
@@ -37,6 +37,7 @@ class Result:
     held: HeldOut
     classes: pd.DataFrame  # As `per_class` gives it.
     listening: str = ""
+    untested: tuple[str, ...] = ()  # Classes that no fold could both learn and test.
     curves: pd.DataFrame = field(default_factory=pd.DataFrame)
     trials: pd.DataFrame = field(default_factory=pd.DataFrame)
     layers: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -49,6 +50,7 @@ class Result:
             table = event_figures(self.study, self.held)[:-1].rename(columns={"events": "count"})
         else:
             table = self.classes.rename(columns={"clips": "count"}).astype({"count": int})
+        table = table.assign(count=table["count"].where(~table["label"].isin(self.untested), 0))
         score = table[CLASS_HEADLINES[task]].where(table["count"] > 0)
         return table.assign(score=score).sort_values("score", kind="stable")
 
@@ -78,12 +80,12 @@ def load_results(root: Path, name: str) -> Results:
     if not recipes:
         raise EarmarkError(f"runs: none is on the study {name!r}")
     study, folds = Study.load(root / STUDIES / name), load_folds(root / SPLITS / f"{name}.csv")
-    runs = [_result(root, name, study, recipe) for recipe in recipes]
+    runs = [_result(root, name, study, folds, recipe) for recipe in recipes]
     runs.sort(key=lambda run: -run.card.validation_score)  # Of equals the first, as in `predict`.
     return Results(name, study, runs, [study.facts.grouping, describe(study, folds)], folds)
 
 
-def _result(root: Path, name: str, study: Study, recipe: str) -> Result:
+def _result(root: Path, name: str, study: Study, folds: list[Fold], recipe: str) -> Result:
     run, plots = root / RUNS / name / recipe, root / PLOTS / name / recipe
     return Result(
         recipe=recipe,
@@ -95,6 +97,7 @@ def _result(root: Path, name: str, study: Study, recipe: str) -> Result:
         listening=Setup.model_validate_json(
             (run / "features/features.json").read_bytes()
         ).listening,
+        untested=tuple(untested(study, folds)),
         curves=read_table(plots / "curves.csv", float, fold=str),
         trials=read_table(plots / "trials.csv"),
         layers=read_table(run / "fit/layers.csv", parameters=int),
