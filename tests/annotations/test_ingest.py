@@ -37,10 +37,14 @@ def test_one_label_each_makes_clips_and_any_other_number_makes_tags(study_of):
 
 
 def test_events_may_overlap_and_stay_inside_their_recording(study_of):
-    rows = [("a", "owl", span(0.9, 3)), ("a", "click", span(2, 2)), ("a", "owl", span(6.3, 9))]
+    rows = [
+        ("a", "owl", span(0.9, 3)),
+        ("a", "click", span(2 + 1e-15, 2)),
+        ("a", "owl", span(6.3, 9)),
+    ]
     study = study_of(*rows, ("a", "background", span(4, 5)), ("b", ""), ("c", "owl"))
-    found = study.events[["start_s", "end_s", "label"]].to_numpy().tolist()
-    assert found == [[0.9, 3, "owl"], [1.9, 2.1, "click"], [6.3, 6.5, "owl"]]
+    found = study.events[["start_s", "end_s", "label"]].round(6).to_numpy().tolist()
+    assert found == [[0.9, 3, "owl"], [1.6, 2.4, "click"], [6.3, 6.5, "owl"]]
     assert list(study.clips["timed"]) == [True, True, False]
     with pytest.raises(EarmarkError, match=r"row 2: it lasts 6\.5 s"):
         study_of(("a", "owl", span(70, 71, origin="a.txt, row 2")))

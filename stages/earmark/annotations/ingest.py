@@ -20,7 +20,7 @@ from earmark.core.params import StudySettings
 from earmark.corpus.recordings import read_recordings
 from earmark.errors import EarmarkError, refuse_all
 
-INSTANT_S = 0.2  # The length given to a label that marks an instant.
+INSTANT_S = 0.8  # The length given to a label that marks an instant, if no other is near.
 
 
 def ingest(raw: Path, settings: StudySettings) -> Study:
@@ -146,8 +146,10 @@ def _within(listing: pd.DataFrame, recordings: pd.DataFrame) -> pd.DataFrame:
         "these annotations start after their recording ends:",
         [f"{origin}: it lasts {seconds:g} s" for origin, seconds in lengths],
     )
-    instant = listing["start_s"] == listing["end_s"]
-    margin = instant * INSTANT_S / 2
+    instant = listing["end_s"] - listing["start_s"] < 1e-6  # An end may have been rounded.
+    starts = listing.groupby(["name", "label"])["start_s"]
+    apart_s = np.fmin(starts.diff(), -starts.diff(-1))
+    margin = instant * np.fmin(INSTANT_S, apart_s / 2) / 2
     return listing.assign(
         instant=instant,
         start_s=(listing["start_s"] - margin).clip(lower=0),
