@@ -85,3 +85,6 @@ def test_bad_input_is_refused_by_name(audio, tmp_path):
         search(audio, tmp_path / "nowhere.wav")
     with pytest.raises(EarmarkError, match=r"quiet\.wav: is silent"):
         search(audio, write(tmp_path / "quiet.wav", 0 * noise(1)))
+    for window_s in (0, float("nan"), 999):
+        with pytest.raises(EarmarkError, match="--window"):
+            search(audio, audio, window_s=window_s)

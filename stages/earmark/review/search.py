@@ -22,6 +22,7 @@ from earmark.review.indexing import build_index
 from earmark.review.projection import unit
 
 MAX_EXAMPLES = 1_000
+MAX_WINDOW_S = 30
 
 Place = str | os.PathLike[str]
 
@@ -42,6 +43,8 @@ def search(
     """
     if top < 1:
         raise EarmarkError(f"top: should be a whole number above 0, not {top!r}")
+    if window_s is not None and not 0 < window_s <= MAX_WINDOW_S:
+        raise EarmarkError(f"--window: should be above 0 and at most {MAX_WINDOW_S} seconds")
     places = [like] if isinstance(like, str | os.PathLike) else like
     examples = [path for place in places for path in _files(place)]
     if not 0 < len(examples) <= MAX_EXAMPLES:
