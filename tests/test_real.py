@@ -10,10 +10,11 @@ import soxr
 from earmark.annotations.listing import as_table
 from earmark.annotations.public import class_and_source, esc50
 from earmark.audio.decode import Recording
+from earmark.core.params import load_params
 from earmark.evaluation.mistakes import mistakes
 from earmark.inference.classifier import Classifier
 from sounds import RATE, encode, noise
-from workbench import Workbench
+from workbench import ROOT, Workbench
 
 MIRROR = Path(os.environ.get("EARMARK_MIRROR", "")).absolute()
 pytestmark = [
@@ -22,10 +23,10 @@ pytestmark = [
 ]
 
 
-def train(root, clips):
+def train(root, clips, recipe="probe"):
     table = root / "labels.csv"
     clips[["path", "label", "group", "fold"]].to_csv(table)
-    return Workbench(root / "bench", MIRROR, "probe", {"folders.mine.labels": str(table)}).run()
+    return Workbench(root / "bench", MIRROR, recipe, {"folders.mine.labels": str(table)}).run()
 
 
 @pytest.fixture(scope="module")
@@ -51,13 +52,13 @@ def test_planted_labels_are_found(tmp_path, clips):
     assert found >= 54
 
 
-def test_sounds_of_other_classes_are_unknown(tmp_path, clips):
-    known = clips["label"].isin(
-        np.random.default_rng(0).permutation(sorted(set(clips["label"])))[:10]
+def test_most_sounds_of_other_classes_are_unknown(tmp_path, clips):
+    known = clips["label"].isin(load_params(ROOT / "params.yaml").study("human").classes)
+    model = Classifier.load(
+        train(tmp_path, clips[known & (clips["fold"] != "5")], "ensemble").model
     )
-    model = Classifier.load(train(tmp_path, clips[known & (clips["fold"] != "5")]).model)
     others = clips["path"][~known & (clips["fold"] == "5")]
-    assert np.mean([model.predict(path)[0][0] == "unknown" for path in others]) >= 0.4
+    assert np.mean([model.predict(path)[0][0] == "unknown" for path in others]) >= 0.5
 
 
 def test_a_phone_recording_of_an_unseen_speaker_gets_its_word(tmp_path):

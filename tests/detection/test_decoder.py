@@ -86,7 +86,7 @@ def test_each_class_gets_its_gap_from_its_pauses_and_overlaps_do_not_count():
 
 @pytest.mark.parametrize(("floor_known", "labels"), [(True, ["b"]), (False, ["a", "b", "a"])])
 def test_what_does_not_stand_out_counts_only_until_something_does(floor_known, labels):
-    calibration = Softmax(temperature=0.1, unknown_below=0.5, typical=0.8)
+    calibration = Softmax(temperature=0.1, unknown_below=(0.5, 0.5), typical=0.8)
     card = SimpleNamespace(labels=["a", "b"], background=[], calibration=calibration)
     sounds = [
         (Sound(2 * i, 2 * i + 2, noise(1), bool(loud), floor_known), np.eye(2)[loud])

@@ -21,6 +21,8 @@ from earmark.models.logistic import fit_logistic, sigmoid
 THRESHOLDS = np.arange(0.1, 0.91, 0.025).round(3)
 # With a window of 2 s, this gap lets a live event be told within 3 s. Long events may have longer.
 LIVE_GAP_S = 0.9
+CAUTIOUS = 0.7
+PROPOSAL_WEIGHT = 4  # Proposals are far fewer than steps, so each counts more against the prior.
 FEW_PAUSES = 10
 MAX_CELLS = 2_000_000  # Steps times classes, of which the first regression takes a sample.
 _ROUNDING_S = 0.002
@@ -74,14 +76,15 @@ def tune(
         hits += match(found, recording.events.labelled(labels))
         evidence += [row[None] for _, row in proposals]
     x, y = np.concatenate(evidence), np.array(hits, bool)
-    weights = fit_logistic(x, y, EVENT_PRIOR)
+    weights = fit_logistic(x, y, EVENT_PRIOR, PROPOSAL_WEIGHT)
     kept = sigmoid(x @ weights) >= THRESHOLDS[:, None]
     annotated = sum(len(recording.events.start_s) for recording in recordings)
     f1 = event_f1((kept & y).sum(axis=1), kept.sum(axis=1), annotated)
     # What people annotate is richer in events than the field is. So of the thresholds within a
-    # point of the best, take one on the side of fewer false alarms.
+    # point of the best, take the one with the fewest false alarms. If few events were held out,
+    # all thresholds tie, and the highest would miss new ones.
     good = np.flatnonzero(f1 >= f1.max() - 0.01)
-    best = good[2 * len(good) // 3]
+    best = max(good[THRESHOLDS[good] <= CAUTIOUS], default=good[0])
     chosen = {"event_weights": tuple(weights.tolist()), "threshold": float(THRESHOLDS[best])}
     return settings.model_copy(update=chosen), float(f1[best])
 

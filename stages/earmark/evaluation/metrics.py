@@ -138,6 +138,9 @@ def _precision_interval(study: Study, held: HeldOut) -> dict[str, float]:
     draws = np.array([mean_over_classes(draw) for draw in np.array(by_draw).T])
     ends = _ranking(average_precision, held) + np.quantile(draws - draws.mean(), [0.025, 0.975])
     low, high = ends.clip(0, 1)
+    if low == high:  # No draw made a mistake, which a few groups cannot rule out.
+        positive = spans.present.any(axis=1, keepdims=True)
+        low *= rates(member, positive, positive)[1][0]
     return {"mean_average_precision_low": low, "mean_average_precision_high": high}
 
 

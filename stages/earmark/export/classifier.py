@@ -121,4 +121,8 @@ def _head(values: Value, model: Classifier) -> Value:
     standardised = (values - weights["mean"]) / weights["scale"]
     if isinstance(model.model, Network):
         return standardised.op(NETWORK)
-    return standardised.op("Reshape", [1, -1]) @ weights["coefficients"] + weights["intercept"]
+    flat = standardised.op("Reshape", [1, -1])
+    scores = flat @ weights["coefficients"] + weights["intercept"]
+    if "shortest" in weights:
+        return scores / (flat * flat).op("ReduceSum").op("Sqrt").op("Max", weights["shortest"])
+    return scores

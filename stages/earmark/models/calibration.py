@@ -9,8 +9,10 @@ from earmark.core.records import Record
 from earmark.models.logistic import fit_logistic, sigmoid
 
 # The share of held-out right answers that `unknown` may cost. On new clips it then stays under 3%.
-RIGHT_ANSWERS_LOST = 0.02
-PRIOR_CLIPS = 10  # A class's own F1 counts as much as that of all once it has this many clips.
+RIGHT_ANSWERS_LOST = 0.025
+# A class that scores high needs a higher score to be named: by this share of its lead on the others.
+CLASS_SHIFT = 0.3
+PRIOR_CLIPS = 10  # A class's own figure counts as much as that of all with this many clips.
 _MAX_CELLS = 2_000_000
 
 
@@ -19,7 +21,7 @@ class Softmax(Record):
 
     kind: Literal["softmax"] = "softmax"
     temperature: PositiveFloat
-    unknown_below: float | None = None  # Of the top score. Models before format 3 have none.
+    unknown_below: tuple[float, ...] | None = None  # For each class. Formats 1 and 2 have none.
     typical: float | None = None  # A top score that three in four right answers reach.
 
     @classmethod
@@ -27,7 +29,10 @@ class Softmax(Record):
         targets = present.argmax(axis=1)
         right = scores.argmax(axis=1) == targets
         right = right if right.any() else ~right
-        tops, sources = np.sort(scores.max(axis=1)[right]), len(np.unique(groups[right]))
+        peaks, best = scores.max(axis=1)[right], scores.argmax(axis=1)[right]
+        leads = np.bincount(best, peaks - peaks.mean(), scores.shape[1])
+        shifts = CLASS_SHIFT * leads / (np.bincount(best, minlength=len(leads)) + PRIOR_CLIPS)
+        tops, sources = np.sort(peaks - shifts[best]), len(np.unique(groups[right]))
         # Clips of one source score alike, so a new source is as likely to fall in any gap between
         # the sources. With too few to mark off so small a share, take the tail to be exponential,
         # and the wider the fewer show it.
@@ -37,8 +42,8 @@ class Softmax(Record):
             lowest = tops[0] + np.log(rank) * (_tail(tops) + 8 * scores.std() / sources**2)
         return cls(
             temperature=fit_temperature(scores, targets),
-            unknown_below=float(lowest),
-            typical=float(np.quantile(tops, 0.25)),
+            unknown_below=tuple(lowest + shifts),
+            typical=float(np.quantile(peaks, 0.25)),
         )
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from earmark.models.least_squares import Rows, leave_one_out, solve
 
 UNEVEN = 1.5  # The largest class over the smallest.
 LEVELLED_ROWS = 3000
+SHORTEST = 0.5  # A standardised embedding's length is about 1, and counts as at least this.
 
 
 class Ridge(Model):
@@ -43,6 +44,8 @@ class Ridge(Model):
             offsets = problem.offsets(self.penalty, counts[0], seed)
             for weights in solutions:
                 weights["intercept"] += offsets
+        if rows.single and rows.emphasis is not None:
+            solutions = [weights | {"shortest": np.array(SHORTEST, "f4")} for weights in solutions]
         return list(map(Fitted, solutions))
 
     def scorer(self, weights: Arrays) -> Scorer:
@@ -50,7 +53,19 @@ class Ridge(Model):
 
 
 def linear_scorer(weights: Arrays) -> Scorer:
-    return lambda rows: scaled(rows, weights) @ weights["coefficients"] + weights["intercept"]
+    """With `shortest` among the weights, a row's scores are divided by its length.
+
+    That changes no clip's best class, but a strange sound no longer scores high by being far away.
+    """
+
+    def score(rows: np.ndarray) -> np.ndarray:
+        x = scaled(rows, weights)
+        scores = x @ weights["coefficients"] + weights["intercept"]
+        if "shortest" in weights:
+            scores /= np.maximum(np.linalg.norm(x, axis=1, keepdims=True), weights["shortest"])
+        return scores
+
+    return score
 
 
 class Problem:
