@@ -1,6 +1,6 @@
 """How often `predict` says `unknown`: ten of ESC-50's classes are known, and forty are offered.
 
-Each draw of ten classes trains on folds 1 to 4 and predicts fold 5. Every class is in one draw.
+Every class is in one of five draws of ten. Draw N predicts fold N, and trains on the other folds.
 """
 
 import io
@@ -14,13 +14,14 @@ from harness import RAW, esc50_clips, scratch, show, timed
 
 def main(recipe: str = "ensemble") -> None:
     clips = esc50_clips()
-    test, totals = clips[clips["fold"] == "5"], []
+    totals = []
     classes = np.random.default_rng(0).permutation(sorted(set(clips["label"])))
     show("draw", "other classes called unknown", "right answers lost")
     with scratch() as folder:
-        for draw, known in enumerate(classes.reshape(-1, 10)):
+        for draw, known in enumerate(classes.reshape(-1, 10), 1):
             table, project = folder / f"{draw}.csv", folder / str(draw)
-            learnt = clips[clips["label"].isin(known) & (clips["fold"] != "5")]
+            learnt = clips[clips["label"].isin(known) & (clips["fold"] != str(draw))]
+            test = clips[clips["fold"] == str(draw)]
             learnt[["path", "label", "group"]].to_csv(table, index=False)
             options = "--labels", table, "--out", project, "--recipe", recipe
             timed("earmark", "train", RAW / "esc50/audio", *options)
@@ -33,7 +34,7 @@ def main(recipe: str = "ensemble") -> None:
             unknown = labels(*test["path"]) == "unknown"
             right = labels(*test["path"][own], "--always-name") == test["label"][own].to_numpy()
             totals.append((unknown[~own].mean(), unknown[own][right].mean()))
-            show(draw + 1, *totals[-1])
+            show(draw, *totals[-1])
     show("mean", *np.mean(totals, axis=0))
 
 

@@ -139,7 +139,7 @@ def _precision_interval(study: Study, held: HeldOut) -> dict[str, float]:
     ends = _ranking(average_precision, held) + np.quantile(draws - draws.mean(), [0.025, 0.975])
     low, high = ends.clip(0, 1)
     if low == high:  # No draw made a mistake, which a few groups cannot rule out.
-        positive = spans.present.any(axis=1, keepdims=True)
+        positive = np.any(spans.present, axis=1)[:, None]
         low *= rates(member, positive, positive)[1][0]
     return {"mean_average_precision_low": low, "mean_average_precision_high": high}
 
