@@ -4,7 +4,9 @@ FOLDER holds `birds/` (audio, with tags.csv, bouts.csv and calls.csv) and `finch
 """
 
 import argparse
+import itertools
 import json
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -45,16 +47,19 @@ def birdnet_alone(birds: Path, birdnet: Path) -> None:
     table = pd.read_csv(birds / "tags.csv", keep_default_na=False)
     paths = [birds / "audio" / name for name in table["file"]]
     windows = list(each(lambda path: frontend(Recording(path).read(48_000))[0], paths))
-    present, scores = table["label"].str.get_dummies(";").to_numpy(), []
-    for pool in (np.mean, np.max):
+    present = table["label"].str.get_dummies(";").to_numpy()
+
+    def score(setting: tuple[Callable[..., np.ndarray], float]) -> float:
+        pool, cost = setting
         x = np.array([pool(rows.astype(np.float32), axis=0) for rows in windows])
-        for cost in (0.001, 0.01, 0.1, 1):
-            head = make_pipeline(StandardScaler(), OneVsRestClassifier(LogisticRegression(C=cost)))
-            chances = np.zeros(present.shape)
-            for fold in table["fold"].unique():
-                test = (table["fold"] == fold).to_numpy()
-                chances[test] = head.fit(x[~test], present[~test]).predict_proba(x[test])
-            scores.append(average_precision_score(present, chances))
+        head = make_pipeline(StandardScaler(), OneVsRestClassifier(LogisticRegression(C=cost)))
+        chances = np.zeros(present.shape)
+        for fold in table["fold"].unique():
+            test = (table["fold"] == fold).to_numpy()
+            chances[test] = head.fit(x[~test], present[~test]).predict_proba(x[test])
+        return average_precision_score(present, chances)
+
+    scores = list(each(score, itertools.product([np.mean, np.max], [0.01, 0.1, 1]), processes=True))
     show("tags", "BirdNET alone", "mean_average_precision", max(scores), "", "", "", "")
 
 
