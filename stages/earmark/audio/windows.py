@@ -20,17 +20,23 @@ def tile(blocks: Iterable[np.ndarray], size: int) -> Iterator[tuple[int, np.ndar
     The last ends where the stream does, and so overlaps the one before. Only a stream shorter
     than `size` gives a shorter window.
     """
-    start = 0
-    previous = pending = np.zeros(0, np.float32)
+    previous = np.zeros(0, np.float32)
+    for number, block in enumerate(even_blocks(blocks, size)):
+        window = block if len(block) == size else np.concatenate([previous, block])[-size:]
+        yield number * size + len(block) - len(window), window
+        previous = block
+
+
+def even_blocks(blocks: Iterable[np.ndarray], size: int) -> Iterator[np.ndarray]:
+    """The same samples in blocks of one size, but for the last."""
+    pending = np.zeros(0, np.float32)
     for block in blocks:
         pending = np.concatenate([pending, block])
         while len(pending) >= size:
-            previous, pending = pending[:size], pending[size:]
-            yield start, previous
-            start += size
+            yield pending[:size]
+            pending = pending[size:]
     if len(pending):
-        last = np.concatenate([previous, pending])[-size:]
-        yield start + len(pending) - len(last), last
+        yield pending
 
 
 def shares_of(loudness: np.ndarray) -> np.ndarray:

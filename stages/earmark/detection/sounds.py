@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from earmark.audio.levels import ABOVE_FLOOR_DB, FRAME_S, SILENT_DB, band_levels
+from earmark.audio.windows import even_blocks
 
 # Lengths are in frames of `FRAME_S`, which last less where the encoder hears slowed sound.
 BLOCK = 10  # The floor is the quietest block's median level, in each band,
@@ -94,7 +95,7 @@ def _frames(
         yield from zip(frames, loud, itertools.repeat(any(loud)))
         waiting.clear()
 
-    for number, wave in enumerate(_even(blocks, BLOCK * size)):
+    for number, wave in enumerate(even_blocks(blocks, BLOCK * size)):
         levels = band_levels(wave, size * round(1 / FRAME_S), BLOCK * FRAME_S)
         waiting.append((wave, levels))
         start = number * BLOCK * size
@@ -122,15 +123,3 @@ def _shows_floor(medians: deque[np.ndarray], heard: list[tuple[np.ndarray, np.nd
     above = np.array([levels.max(axis=0) for _, levels in heard]) - floor
     loud, band = above.max(axis=1) >= ABOVE_FLOOR_DB, above.max(axis=0).argmax()
     return bool(loud.any() and not loud[-2:].any() and earlier[band] - floor[band] <= 2)
-
-
-def _even(blocks: Iterable[np.ndarray], size: int) -> Iterator[np.ndarray]:
-    """The same samples in blocks of one size, but for the last."""
-    pending = np.zeros(0, np.float32)
-    for block in blocks:
-        pending = np.concatenate([pending, block])
-        while len(pending) >= size:
-            yield pending[:size]
-            pending = pending[size:]
-    if len(pending):
-        yield pending
