@@ -4,6 +4,7 @@ It runs as a script in the project's folder, because DVC works in its process's 
 Stages import this file as they start, so it imports DVC only where that is used.
 """
 
+import atexit
 import logging
 import multiprocessing.forkserver
 import os
@@ -71,7 +72,15 @@ def _share_imports() -> None:
 def _stage(script: str, name: str) -> None:
     sys.argv = [script, name]
     sys.path.insert(0, os.path.abspath(os.path.dirname(script)))
-    runpy.run_path(script, run_name="__main__")
+    try:
+        runpy.run_path(script, run_name="__main__")
+    finally:
+        # A forked process waits for its children, and joblib's workers idle for five minutes.
+        if multiprocessing.active_children():
+            from joblib.externals.loky import get_reusable_executor
+
+            get_reusable_executor(reuse=True).shutdown()
+            atexit._run_exitfuncs()  # Before Python 3.12 it skips these, and joblib's clean-up.
 
 
 if __name__ == "__main__":
