@@ -6,7 +6,6 @@ stages:
       cmd: python stages/download.py ${item}
       deps:
         - stages/download.py
-        - stages/workspace.py
         - stages/earmark/core
         - stages/earmark/corpus/public
       outs:
@@ -22,7 +21,6 @@ stages:
         - folders.${key}
       deps:
         - stages/scan.py
-        - stages/workspace.py
         - stages/earmark/core
         - stages/earmark/audio
         - stages/earmark/corpus
@@ -39,7 +37,6 @@ stages:
       deps:
         - data/raw/${item.dataset}
         - stages/ingest.py
-        - stages/workspace.py
         - stages/earmark/core
         - stages/earmark/audio
         - stages/earmark/corpus
@@ -57,10 +54,7 @@ stages:
       deps:
         - data/studies/${key}
         - stages/split.py
-        - stages/workspace.py
         - stages/earmark/core
-        - stages/earmark/corpus/split_names.py
-        - stages/earmark/annotations/labels.py
         - stages/earmark/annotations/study.py
         - stages/earmark/splits
       outs:
@@ -76,12 +70,9 @@ stages:
       deps:
         - data/studies/${item.study}
         - stages/features.py
-        - stages/workspace.py
         - stages/earmark/core
         - stages/earmark/audio
-        - stages/earmark/annotations/labels.py
-        - stages/earmark/annotations/study.py
-        - stages/earmark/annotations/targets.py
+        - stages/earmark/annotations
         - stages/earmark/encoders
         - stages/earmark/models
       outs:
@@ -99,10 +90,7 @@ stages:
         - data/splits/${item.study}.csv
         - data/runs/${item.study}/${item.recipe}/features
         - stages/train.py
-        - stages/workspace.py
         - stages/earmark/core
-        - stages/earmark/corpus/split_names.py
-        - stages/earmark/annotations/labels.py
         - stages/earmark/annotations/study.py
         - stages/earmark/annotations/targets.py
         - stages/earmark/splits
@@ -134,13 +122,9 @@ stages:
         - data/runs/${item.study}/${item.recipe}/features
         - data/runs/${item.study}/${item.recipe}/fit
         - stages/evaluate.py
-        - stages/workspace.py
         - stages/earmark/core
         - stages/earmark/audio
-        - stages/earmark/corpus/split_names.py
-        - stages/earmark/annotations/labels.py
-        - stages/earmark/annotations/study.py
-        - stages/earmark/annotations/targets.py
+        - stages/earmark/annotations
         - stages/earmark/splits
         - stages/earmark/models
         - stages/earmark/detection
@@ -183,12 +167,9 @@ stages:
         - metrics/${key}
         - plots/${key}
         - stages/report.py
-        - stages/workspace.py
         - stages/earmark/core
         - stages/earmark/audio
-        - stages/earmark/corpus/public/sources.py
-        - stages/earmark/corpus/split_names.py
-        - stages/earmark/corpus/wording.py
+        - stages/earmark/corpus
         - stages/earmark/annotations
         - stages/earmark/splits
         - stages/earmark/models

@@ -3,12 +3,12 @@
 Usage: python stages/download.py DATASET
 """
 
+from earmark.core.stage import start
 from earmark.core.workspace import RAW
 from earmark.corpus.public.demo import synthesise
 from earmark.corpus.public.download import download
 from earmark.corpus.public.sources import SOURCES
 from earmark.errors import EarmarkError
-from workspace import start
 
 
 def main(dataset: str) -> None:

@@ -7,6 +7,7 @@ import json
 
 from earmark.annotations.study import Study
 from earmark.core.params import load_params
+from earmark.core.stage import start
 from earmark.core.storage import write_text
 from earmark.core.tables import write_table
 from earmark.core.workspace import PARAMS, PLOTS, RUNS, SPLITS, STUDIES, metrics_file, model_folder
@@ -17,7 +18,6 @@ from earmark.models.examples import Examples
 from earmark.models.fit_files import Fit
 from earmark.models.folder import TRAINED_ON, fingerprints, save_model
 from earmark.splits.folds import load_folds
-from workspace import start
 
 
 def main(name: str) -> None:

@@ -5,11 +5,11 @@ Usage: python stages/features.py RUN
 
 from earmark.annotations.study import Study
 from earmark.core.params import load_params
+from earmark.core.stage import start
 from earmark.core.workspace import PARAMS, RUNS, STUDIES
 from earmark.encoders.kinds import parse_features
 from earmark.models.extract import extract
 from earmark.models.learner import Learner
-from workspace import start
 
 
 def main(name: str) -> None:

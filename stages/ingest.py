@@ -5,8 +5,8 @@ Usage: python stages/ingest.py STUDY
 
 from earmark.annotations.ingest import ingest
 from earmark.core.params import load_params
+from earmark.core.stage import start
 from earmark.core.workspace import PARAMS, RAW, STUDIES
-from workspace import start
 
 
 def main(study: str) -> None:

@@ -6,11 +6,11 @@ Usage: python stages/report.py STUDY
 from pathlib import Path
 
 from earmark.core.params import load_params
+from earmark.core.stage import start
 from earmark.core.workspace import PARAMS, REPORTS
 from earmark.corpus.public.sources import SOURCES
 from earmark.report.page import write_report
 from earmark.report.results import load_results
-from workspace import start
 
 
 def main(name: str) -> None:

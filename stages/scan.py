@@ -10,10 +10,10 @@ from earmark.annotations.listing import LISTING_FILE, NOTES_FILE
 from earmark.annotations.scan import scan
 from earmark.core.folder import Folder
 from earmark.core.params import load_params
+from earmark.core.stage import start
 from earmark.core.storage import write_text
 from earmark.core.tables import write_table
 from earmark.core.workspace import PARAMS, RAW, STUDY, VERDICTS
-from workspace import start
 
 
 def main(name: str) -> None:

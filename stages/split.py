@@ -5,9 +5,9 @@ Usage: python stages/split.py STUDY
 
 from earmark.annotations.study import Study
 from earmark.core.params import load_params
+from earmark.core.stage import start
 from earmark.core.workspace import PARAMS, SPLITS, STUDIES
 from earmark.splits.folds import save_folds, split
-from workspace import start
 
 
 def main(name: str) -> None:

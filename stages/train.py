@@ -8,6 +8,7 @@ import numpy as np
 from earmark.annotations.study import Study
 from earmark.annotations.targets import events_by_clip
 from earmark.core.params import load_params
+from earmark.core.stage import start
 from earmark.core.storage import digest
 from earmark.core.tables import write_table
 from earmark.core.workspace import PARAMS, PLOTS, RUNS, SPLITS, STUDIES
@@ -16,7 +17,6 @@ from earmark.models.examples import Examples
 from earmark.models.fit_files import Fit, curves, trials
 from earmark.models.learner import Learner
 from earmark.splits.folds import load_folds
-from workspace import start
 
 
 def main(name: str) -> None:

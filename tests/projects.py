@@ -10,7 +10,7 @@ from pathlib import Path
 
 from workbench import ROOT
 
-RELEASES = {"0.1.0": "9fb7826", "0.2.0": "cf25e68"}
+RELEASES = {"0.1.0": "9fb7826", "0.2.0": "cf25e68", "0.3.0": "ce5f498"}
 START = f"import sys; sys.path.insert(0, {str(ROOT / 'stages')!r}); import earmark.cli"
 EARMARK = [sys.executable, "-c", f"{START}; earmark.cli.main()"]
 DVC = Path(sys.executable).with_name("dvc")
@@ -53,3 +53,7 @@ def python(code, *arguments, checkout=ROOT):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done
+
+
+def earmark(*arguments, checkout=ROOT):
+    return python("import earmark.cli; earmark.cli.main()", *arguments, checkout=checkout)

@@ -55,3 +55,9 @@ def scene(seconds, events, seed=0):
         sound = call(PITCHES[label], 1000 * seed + number, end - start)
         wave[round(start * RATE) :][: len(sound)] = sound
     return wave
+
+
+def annotate(path, wave, events):
+    """Write a recording, with its Audacity labels beside it."""
+    labels = "".join(f"{start}\t{end}\t{label}\n" for start, end, label in events)
+    write(path, wave).with_suffix(".txt").write_text(labels)

@@ -6,15 +6,17 @@ import matplotlib.image
 import numpy as np
 import pytest
 
+from earmark.annotations.targets import Events
 from earmark.audio.decode import Recording
 from earmark.cli import main
-from earmark.detection.from_frames import WindowScores, find_events
+from earmark.detection.from_frames import WindowScores, find_events, weigh_steps
+from earmark.detection.tuning import Scored, tune
 from earmark.evaluation.metrics import event_figures
 from earmark.inference.classifier import Classifier
 from earmark.inference.detect import detect, listen
 from earmark.models.examples import Examples
 from earmark.models.frames import score_all_frames
-from sounds import PITCHES, RATE, call, noise, scene, write
+from sounds import PITCHES, RATE, annotate, call, noise, scene, write
 from workbench import Workbench
 
 # A brief event across a window's edge, one across a block's edge, a long one, and the last second.
@@ -22,12 +24,6 @@ EVENTS = [(2.85, 3.15, "high"), (16, 17, "low"), (25, 55, "low"), (69.5, 70.1, "
 
 
 BY_FILE = {"folders.mine.group": r"(.+)"}
-
-
-def annotate(path, wave, events):
-    write(path, wave).with_suffix(".txt").write_text(
-        "".join(f"{a}\t{b}\t{c}\n" for a, b, c in events)
-    )
 
 
 @pytest.fixture(scope="module")
@@ -116,6 +112,40 @@ def test_a_model_of_clips_finds_sounds_that_open_and_close_a_recording(svm_bench
     assert_near([event[:3] for event in found], [(0, 5, "middle"), (8, 13, "middle")])
 
 
+def test_contrast_is_the_same_at_any_gain_and_follows_the_noise_floor(bench):
+    def contrast(levels):
+        count = len(levels)
+        times = 2.0 * np.arange(count), np.full(count, 2.0), np.ones(count)
+        heard = WindowScores(*times, levels, np.zeros((count, 2)), np.zeros((count, 20, 2)))
+        [steps] = weigh_steps([heard], 2, Classifier.load(bench.model).card.detection)
+        return steps.contrast.reshape(count, 20)
+
+    levels = np.full((40, 20), -60.0)
+    levels[2, 5], levels[10:] = -57, -51
+    assert contrast(levels)[[2, 2, 10, 39], [4, 5, 0, 0]] == pytest.approx([0, 0.5, 0.75, 0])
+    assert contrast(levels + 30) == pytest.approx(contrast(levels))
+
+
+def test_a_recording_may_open_on_an_event(bench):
+    found = detect(Classifier.load(bench.model), scene(2, [(0, 1.4, "low")]), RATE)
+    assert_near([event[:3] for event in found], [(0, 1.4, "low")])
+
+
+def test_background_classes_have_no_say_in_the_threshold(bench):
+    """`low` is scored perfectly, and `noise` is annotated but never found."""
+    starts = np.arange(0, 40, 2.0)
+    columns = np.arange(20) % 2
+    frames = np.zeros((20, 20, 2))
+    frames[::2, 5:15, 0] = 1
+    heard = WindowScores(
+        starts, np.full(20, 2.0), np.ones(20), frames[..., 0], frames.max(axis=1), frames
+    )
+    recordings = [Scored(0, heard, Events(starts + 0.5, starts + 1.5, columns))]
+    timings = Classifier.load(bench.model).card.detection.classes
+    assert tune(recordings, ["low", "noise"], ["noise"], 2, timings)[1] == 1
+    assert tune(recordings, ["low", "noise"], [], 2, timings)[1] == pytest.approx(2 / 3)
+
+
 def test_two_sounds_at_once_are_two_events(bench):
     wave = scene(12, [(4, 5.2, "low")])
     wave[round(4.5 * RATE) :][:RATE] += call(PITCHES["high"], 5, 1)
@@ -136,7 +166,12 @@ def test_evaluation_scores_the_detector_that_ships(bench):
     examples = Examples.load(bench.model.with_name("features")).of([0])
     spans, frames = examples.spans, score_all_frames(model.frame_head, examples)
     heard = WindowScores(
-        spans.start_s, spans.length_s, spans.loudness, examples.score(model.scorer), frames
+        spans.start_s,
+        spans.length_s,
+        spans.loudness,
+        examples.levels(),
+        examples.score(model.scorer),
+        frames,
     )
     scored = sorted(find_events([heard], model.labels, model.card.window_s, model.card.detection))
     found = detect(model, study.clips["path"][0])

@@ -5,12 +5,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.stats
+import soundfile
 
 from earmark.audio.decode import Recording
 from earmark.core.params import load_params
+from earmark.core.storage import file_digest
 from earmark.encoders.band import fit_to_study
 from earmark.encoders.base import Frontend
 from earmark.encoders.kinds import parse_features
+from earmark.encoders.store import Store
 from sounds import SHARED, call, write
 from workbench import ROOT, Workbench
 
@@ -25,6 +28,15 @@ def frontend(recipe, **changes):
     recordings = pd.DataFrame({"sample_rate": [48_000]})
     features, _ = fit_to_study(features, recordings, pd.DataFrame(), "clips", 1)
     return Frontend(features, features.assets())
+
+
+def test_training_mixes_a_clips_channels_as_prediction_does(tmp_path):
+    """The channels are mostly in opposite phase, which a stream is slower to believe."""
+    path, left = tmp_path / "stereo.wav", call(700, seconds=1)
+    soundfile.write(path, np.column_stack([left, 0.7 * call(1100, 1, 1) - left]), 16_000)
+    own = frontend("resnet", long_clips="tile", trim_db=None)
+    [part] = Store(own.features).parts((path, file_digest(path)))
+    assert part["values"] == pytest.approx(own(Recording(path).read(16_000))[0], abs=1e-4)
 
 
 def test_study_a_has_librosas_mfccs():

@@ -114,7 +114,7 @@ def test_a_bad_array_is_refused(svm_bench, samples, rate, cause):
 @pytest.mark.parametrize(
     ("name", "old", "new", "cause"),
     [
-        ("model.json", b'"format": 3', b'"format": 4', "needs a newer Earmark"),
+        ("model.json", b'"format": ', b'"format": 9', "needs a newer Earmark"),
         ("model.json", b'"low"', b'"lo"', "damaged"),
         ("model.json", b"{", b"[", "damaged"),
         ("weights.safetensors", b"\0", b"\1", "damaged"),

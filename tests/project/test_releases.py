@@ -14,7 +14,7 @@ from earmark.inference.classifier import Classifier
 from earmark.models.folder import FORMAT
 from earmark.project.version import VERSION
 from exported import runner
-from projects import RELEASES, python, unpack_release
+from projects import RELEASES, earmark, python, unpack_release
 from sounds import PITCHES, RATE, call, scene, write, write_classes
 from workbench import ROOT
 
@@ -33,10 +33,6 @@ for start_s, end_s, label, probability in detect(model, sys.argv[3]):
 """
 
 pytestmark = pytest.mark.real
-
-
-def earmark(*arguments, checkout=ROOT):
-    return python("import earmark.cli; earmark.cli.main()", *arguments, checkout=checkout)
 
 
 def cells(text):
@@ -77,7 +73,7 @@ def release(request, tmp_path_factory):
         write(made.new / f"{label}.wav", call(hertz, 777))
     write(made.new / "silence.wav", 0 * call(300))
     write(made.new / "night.wav", scene(20, [(3, 4, "low"), (11, 12.5, "high")]))
-    earmark("train", made.audio, "--out", made.project, checkout=made.checkout)
+    earmark("train", made.audio, "--out", made.project, "--recipe=probe", checkout=made.checkout)
     return made
 
 

@@ -13,7 +13,7 @@ from earmark.project import pipeline
 from earmark.project.pipeline import MANIFEST
 from earmark.project.setup import Setup, add_audio, create, folder_of
 from earmark.project.version import VERSION
-from projects import RELEASES, attempt, changes, python, run, unpack_release
+from projects import attempt, changes, python, run, unpack_release
 from workbench import ROOT
 
 UNTRAINED = """
@@ -24,8 +24,9 @@ earmark.cli.main()
 MINE = "# My own line.\n"
 
 
-@pytest.fixture(scope="module", params=RELEASES)
+@pytest.fixture(scope="module", params=["0.1.0", "0.2.0"])
 def untrained(request, tmp_path_factory, clips):
+    """A project of each release that wrote no manifest."""
     root = tmp_path_factory.mktemp("old")
     checkout = unpack_release(request.param, root / "checkout")
     table = root / "table.csv"

@@ -5,7 +5,7 @@ import re
 from earmark.annotations.inventory import Inventory
 from earmark.annotations.listing import Entry
 from earmark.annotations.notes import named
-from earmark.corpus.split_names import fold_of
+from earmark.core.split_names import fold_of
 from earmark.corpus.vocabulary import STATED_SOURCE, says_nothing, words
 from earmark.errors import refuse_all
 

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from earmark.annotations.labels import BACKGROUND, BACKGROUND_NAMES
 from earmark.annotations.listing import (
     LISTING_FILE,
     MAX_CLASSES,
@@ -16,6 +15,7 @@ from earmark.annotations.listing import (
 )
 from earmark.annotations.public import READERS
 from earmark.annotations.study import EVENT_TYPES, Facts, Study, Task
+from earmark.core.labels import BACKGROUND, BACKGROUND_NAMES
 from earmark.core.params import StudySettings
 from earmark.corpus.recordings import read_recordings
 from earmark.errors import EarmarkError, refuse_all

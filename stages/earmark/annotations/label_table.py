@@ -33,7 +33,7 @@ from earmark.annotations.sheets import (
 )
 from earmark.annotations.source_column import source_column
 from earmark.annotations.spelling import is_no_call
-from earmark.corpus.split_names import fold_of
+from earmark.core.split_names import fold_of
 from earmark.errors import EarmarkError, refuse_all
 
 FILE = (

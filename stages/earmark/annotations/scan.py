@@ -17,9 +17,9 @@ from earmark.annotations.notes import counted
 from earmark.annotations.spelling import tidy_labels
 from earmark.annotations.verdicts import audio_roots, read_verdicts, with_verdicts
 from earmark.core.folder import Folder
+from earmark.core.split_names import NEVER_TESTED
 from earmark.core.workspace import VERDICTS
 from earmark.corpus.hashing import hash_files
-from earmark.corpus.split_names import NEVER_TESTED
 from earmark.errors import EarmarkError, refuse_all, tell
 
 

@@ -4,8 +4,8 @@ import re
 import unicodedata
 from collections import defaultdict
 
-from earmark.annotations.labels import BACKGROUND
 from earmark.annotations.listing import Entry
+from earmark.core.labels import BACKGROUND
 from earmark.errors import refuse_all
 
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from earmark.annotations.labels import Task
+from earmark.core.labels import Task
 from earmark.core.records import Record
 from earmark.core.storage import digest, load_arrays, save_arrays, write_text
 from earmark.core.tables import read_table, write_table

@@ -6,15 +6,15 @@ from math import isnan
 from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple, TypeVar, get_args
 
-from earmark.annotations.labels import BACKGROUND
 from earmark.annotations.listing import Entry
 from earmark.annotations.sheets import Row, find_sheet, plain, positions, read_text, write_rows
 from earmark.annotations.spelling import tidy_label
 from earmark.core.cells import restore
 from earmark.core.folder import Folder
+from earmark.core.labels import BACKGROUND
+from earmark.core.split_names import NEVER_TESTED
 from earmark.core.storage import atomic
 from earmark.core.workspace import RECORDINGS, VERDICTS
-from earmark.corpus.split_names import NEVER_TESTED
 from earmark.errors import EarmarkError, refuse_all
 
 TIME_DIGITS = 4

@@ -11,6 +11,15 @@ SILENT_RMS = 1e-5  # A third of the smallest step of 16-bit sound.
 ABOVE_FLOOR_DB = 9  # A sound this far above the noise floor stands out.
 
 
+def step_levels(window: np.ndarray, steps: int) -> np.ndarray:
+    """The level of each of some equal parts of a window, in decibels."""
+    if not steps:
+        return np.zeros(0, np.float16)
+    starts = np.arange(steps) * len(window) // steps
+    energy = np.add.reduceat(np.square(window - window.mean()), starts)
+    return spectra.decibels(energy * steps / len(window) + SILENT_RMS**2).astype(np.float16)
+
+
 def band_levels(window: np.ndarray, sample_rate: int, window_s: float) -> np.ndarray:
     """Whole decibels below full scale, as (frames, bands) bytes: 9 MB for 15 hours."""
     frames = round(window_s / FRAME_S)

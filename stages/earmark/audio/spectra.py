@@ -54,21 +54,17 @@ class Spectrogram:
     def __call__(self, wave: np.ndarray) -> np.ndarray:
         padded = np.pad(wave, self.fft // 2, self.padding)
         bands = power(padded, frame=self.fft, hop=self.hop, bank=self.bank)
-        return to_decibels(bands[: self.frames])
+        level = decibels(np.maximum(bands[: self.frames], FLOOR_POWER))
+        return np.maximum(level, level.max() - RANGE_DB)
 
 
-def decibels(wave: np.ndarray, *, fft: int, hop: int, bank: np.ndarray) -> np.ndarray:
-    return Spectrogram(fft, hop, bank)(wave)
-
-
-def to_decibels(power: np.ndarray) -> np.ndarray:
-    level = 10 * np.log10(np.maximum(power, FLOOR_POWER))
-    return np.maximum(level, level.max() - RANGE_DB)
+def decibels(power: np.ndarray) -> np.ndarray:
+    return 10 * np.log10(power)
 
 
 def full_scale_db(power: np.ndarray, frame: int, floor: float) -> np.ndarray:
     """Decibels in which a full-scale tone is 0. `floor` is the power that silence is given."""
-    return 10 * np.log10(power * (4 / frame) ** 2 + floor)
+    return decibels(power * (4 / frame) ** 2 + floor)
 
 
 def unit_scale(level: Any) -> Any:

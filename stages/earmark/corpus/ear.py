@@ -65,7 +65,7 @@ def sound_alike(
 
 
 def _detail(power: np.ndarray) -> np.ndarray:
-    level = 10 * np.log10(power + 1e-9 * power.mean() + 1e-20, dtype=float)
+    level = spectra.decibels((power + 1e-9 * power.mean() + 1e-20).astype(float))
     envelope = median_filter(level, _ENVELOPE_BINS, mode="nearest")
     # Squashed to about a decibel, or one shared tone would outweigh all the rest.
     detail = np.tanh(level - envelope)

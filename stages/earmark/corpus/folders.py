@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from earmark.corpus.split_names import fold_of
+from earmark.core.split_names import fold_of
 from earmark.corpus.vocabulary import (
     CHANGE,
     SOURCE,

@@ -11,13 +11,13 @@ from pathlib import PurePosixPath
 import numpy as np
 import pandas as pd
 
+from earmark.core.split_names import NEVER_TESTED
 from earmark.corpus.augmented import changed_copies
 from earmark.corpus.ear import sound_alike
 from earmark.corpus.folders import source_folders
 from earmark.corpus.links import Links, join, sharing
 from earmark.corpus.names import is_catalogued, recordings, stated_sources
 from earmark.corpus.outings import outings
-from earmark.corpus.split_names import NEVER_TESTED
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from earmark.annotations.labels import BACKGROUND
 from earmark.audio.levels import ABOVE_FLOOR_DB, SILENT_DB
+from earmark.core.labels import BACKGROUND
 from earmark.detection.events import Event
 
 LIKELY = 0.5

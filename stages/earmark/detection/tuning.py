@@ -56,9 +56,13 @@ def class_timings(events: pd.DataFrame, labels: Sequence[str]) -> tuple[Timing, 
 
 
 def tune(
-    recordings: list[Scored], labels: Sequence[str], window_s: float, classes: tuple[Timing, ...]
+    recordings: list[Scored],
+    labels: Sequence[str],
+    background: Sequence[str],
+    window_s: float,
+    classes: tuple[Timing, ...],
 ) -> tuple[FromFrames, float]:
-    """The detector, and the event F1 that it reaches on these recordings."""
+    """The detector, and the event F1 that it reaches on these recordings, background apart."""
     settings = FromFrames(
         classes=classes,
         step_weights=tuple(STEP_PRIOR),
@@ -67,18 +71,20 @@ def tune(
     )
     if not recordings:
         return settings, 0
-    step_weights = tuple(_fit_steps(recordings, window_s, classes).tolist())
+    step_weights = tuple(_fit_steps(recordings, window_s, settings).tolist())
     settings = settings.model_copy(update={"step_weights": step_weights})
-    evidence, hits = [np.zeros((0, len(EVENT_PRIOR)))], []
+    evidence, hits, annotated = [np.zeros((0, len(EVENT_PRIOR)))], [], 0
     for recording in recordings:
-        proposals = list(propose(recording.parts(), window_s, settings))
+        proposed = propose(recording.parts(), window_s, settings)
+        proposals = [(run, row) for run, row in proposed if labels[run.column] not in background]
+        true = [event for event in recording.events.labelled(labels) if event[2] not in background]
+        annotated += len(true)
         found = [Event(r.start_s, r.end_s, labels[r.column], r.peak) for r, _ in proposals]
-        hits += match(found, recording.events.labelled(labels))
+        hits += match(found, true)
         evidence += [row[None] for _, row in proposals]
     x, y = np.concatenate(evidence), np.array(hits, bool)
     weights = fit_logistic(x, y, EVENT_PRIOR, PROPOSAL_WEIGHT)
     kept = sigmoid(x @ weights) >= THRESHOLDS[:, None]
-    annotated = sum(len(recording.events.start_s) for recording in recordings)
     f1 = event_f1((kept & y).sum(axis=1), kept.sum(axis=1), annotated)
     # What people annotate is richer in events than the field is. So of the thresholds within a
     # point of the best, take the one with the fewest false alarms. If few events were held out,
@@ -104,14 +110,14 @@ def _timing(own: pd.DataFrame, every: pd.DataFrame) -> Timing:
     )
 
 
-def _fit_steps(recordings: list[Scored], window_s: float, classes: Sequence[Timing]) -> np.ndarray:
+def _fit_steps(recordings: list[Scored], window_s: float, settings: FromFrames) -> np.ndarray:
     """Nearly all cells are plainly empty, so a few of those stand for the rest."""
     share = min(MAX_CELLS / sum(recording.heard.frames.size for recording in recordings), 1)
-    rng, sample = np.random.default_rng(0), []
+    rng, sample, classes = np.random.default_rng(0), [], len(settings.classes)
     for recording in recordings:
         step_s = window_s / recording.heard.frames.shape[1]
-        for steps in weigh_steps(recording.parts(), window_s, classes):
-            y = step_targets(steps.times[:, 0], step_s, recording.events, len(classes)) >= 0.5
+        for steps in weigh_steps(recording.parts(), window_s, settings):
+            y = step_targets(steps.times[:, 0], step_s, recording.events, classes) >= 0.5
             chance = np.where(y | (steps.evidence[..., 0] > _QUIET_SCORE), 1, _QUIET_SAMPLED)
             kept = rng.random(y.shape) < chance * share
             sample.append((steps.evidence[kept], y[kept], 1 / chance[kept]))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from earmark.annotations.labels import Task
+from earmark.core.labels import Task
 from earmark.encoders.base import (
     CLEAR_SHARE,
     MAX_RATE,

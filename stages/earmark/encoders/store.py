@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from earmark.audio.decode import Recording
+from earmark.audio.levels import step_levels
 from earmark.audio.windows import tile
 from earmark.core.parallel import each, slow_apart, spread
 from earmark.core.storage import Arrays, cache_folder, cached, code_digest, digest, file_digest
@@ -77,7 +78,8 @@ class Store:
         """A recording's rows, in pieces of bounded size, from a little before `from_s`.
 
         Each piece has `values`, and each row's `start_s`, `length_s`, `loudness` and `copy`
-        (above 0 if it is augmented). Tiles have `frames` too, as (windows, steps, width).
+        (above 0 if it is augmented). Tiles have `frames` too, as (windows, steps, width), and
+        the steps' `levels`.
         """
         # The part before is read too, as a recording's last window reaches back into it.
         first = int(from_s / self.tile_s / _WINDOWS_IN_A_PART) - 1 if self.tile_s else 0
@@ -118,7 +120,9 @@ class Store:
     def _tiles(self, path: Path) -> Iterator[Arrays]:
         assert self.tile_s
         rate = self.features.rate
-        windows = tile(Recording(path).stream(rate), round(self.tile_s * rate))
+        # Channels are mixed as `predict` mixes them or, for events, as `detect` does.
+        blocks = Recording(path).stream(rate, look_ahead=not self.steps)
+        windows = tile(blocks, round(self.tile_s * rate))
         work = functools.partial(describe_tile, self._frontend(), self.steps)
         is_long = path.stat().st_size > _BYTES_WORTH_EVERY_CORE
         rows = each(work, windows) if is_long else map(work, windows)
@@ -150,6 +154,7 @@ def describe_tile(frontend: Frontend, steps: int, placed: tuple[int, np.ndarray]
     return {
         "values": values,
         "frames": frames,
+        "levels": step_levels(frontend.features.pad(window), steps),
         "start_s": np.array(start / frontend.features.rate),
         "length_s": np.array(len(window) / frontend.features.rate),
         "loudness": np.array(window.std(dtype=np.float64)),

@@ -98,13 +98,16 @@ class Finisher:
     def _parts(self, number: int, fold: Fold) -> list[_Part]:
         stored, parts = self.fit.scores(number), []
         for role in ("validation", "test"):
-            positions = np.unique(self.examples.of(getattr(fold, role)).span)
+            examples = self.examples.of(getattr(fold, role))
+            positions = np.unique(examples.span)
             spans, scores = self.examples.all_spans[positions], stored[role]
             recordings = []
             if (frames := stored.get(f"{role}_frames")) is not None:
                 timed = self.study.clips["timed"].to_numpy()[spans.clip]
-                own = spans[timed]
-                heard = WindowScores(own.start_s, own.length_s, own.loudness, scores[timed], frames)
+                own, levels = spans[timed], examples.levels()[timed]
+                heard = WindowScores(
+                    own.start_s, own.length_s, own.loudness, levels, scores[timed], frames
+                )
                 clips, starts, counts = np.unique(own.clip, return_index=True, return_counts=True)
                 recordings = [
                     Scored(clip, heard[start : start + count], self._events[clip])
@@ -125,7 +128,8 @@ class Finisher:
     def _tune(self, recordings: list[Scored], learnt: list[int]) -> tuple[FromFrames, float]:
         events, labels = self.study.events, self.study.labels
         timings = class_timings(events[events["clip"].isin(learnt)], labels)
-        return tune(recordings, labels, self.examples.setup.window_s, timings)
+        background, window_s = self.study.facts.background, self.examples.setup.window_s
+        return tune(recordings, labels, background, window_s, timings)
 
     def _detect(self, recording: Scored, detector: FromFrames) -> list[tuple]:
         labels, background = self.study.labels, self.study.facts.background

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from earmark.annotations.labels import UNKNOWN
 from earmark.annotations.study import Study
 from earmark.annotations.targets import events_by_clip
+from earmark.core.labels import UNKNOWN
 from earmark.detection.events import Event, pair
 from earmark.evaluation.heldout import HeldOut, scored_answers
 

@@ -8,11 +8,11 @@ from typing import Self
 
 import numpy as np
 
-from earmark.annotations.labels import UNKNOWN
 from earmark.audio.decode import Recording
 from earmark.audio.levels import SILENT_RMS
 from earmark.audio.sources import Audio, mono_blocks, mono_clip
 from earmark.audio.windows import tile
+from earmark.core.labels import UNKNOWN
 from earmark.core.records import parse_kind
 from earmark.core.storage import file_digest
 from earmark.encoders.base import MIN_WINDOW_SAMPLES, Frontend

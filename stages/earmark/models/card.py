@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
 
-from earmark.annotations.labels import Task
+from earmark.core.labels import Task
 from earmark.core.records import Record
 from earmark.models.calibration import Sigmoids, Softmax
 
@@ -26,6 +26,8 @@ class FromFrames(Record):
     step_weights: tuple[float, ...]  # Of the logistic regression for each step.
     event_weights: tuple[float, ...]  # Of the one for each proposed event.
     threshold: float = Field(ge=0, le=1)
+    # What is taken to precede a recording: no sound or, in format 3, more of its first window.
+    preceded_by: Literal["nothing", "itself"] = "nothing"
 
 
 class FromLoudness(Record):

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from earmark.annotations.labels import Task
+from earmark.core.labels import Task
 from earmark.core.records import Record
 from earmark.core.storage import Arrays, load_arrays, save_arrays, write_text
 from earmark.models.pooling import combine
@@ -20,7 +20,7 @@ from earmark.models.pooling import combine
 ASSETS_FOLDER = "assets"
 _SETUP_FILE = "features.json"
 _INDEX_FILE = "index.safetensors"
-_LARGE = ("values", "frames")
+_LARGE = ("values", "frames", "levels")
 _BY_ROW = ("row", "span", "share", "augmented")
 _CHUNK_VALUES = 2**23
 
@@ -42,8 +42,8 @@ def write_examples(
 ) -> None:
     """Store parts as they come.
 
-    For each row, a part has `values`, `share`, `copy`, `starts_span`
-    and perhaps `frames`. For each span it has the fields of `Spans`.
+    For each row, a part has `values`, `share`, `copy`, `starts_span` and perhaps `frames` and
+    `levels`. For each span it has the fields of `Spans`.
     """
     index: dict[str, list[np.ndarray]] = {}
     with ExitStack() as files:
@@ -173,6 +173,10 @@ class Examples:
     def frames(self, part: slice | np.ndarray) -> np.ndarray:
         """(rows, steps, width)"""
         return self._open("frames")[self.row[part]]
+
+    def levels(self) -> np.ndarray:
+        """(rows, steps), in decibels."""
+        return self._open("levels")[self.row]
 
     def chunks(self) -> Iterator[np.ndarray]:
         """The values as float32, a few at a time."""

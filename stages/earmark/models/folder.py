@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from earmark.annotations.labels import BACKGROUND
+from earmark.core.labels import BACKGROUND
 from earmark.core.records import parse
 from earmark.core.storage import Arrays, atomic, digest, file_digest, load_arrays, save_arrays
 from earmark.errors import EarmarkError
 from earmark.models.card import Card
 
-FORMAT = 3
+FORMAT = 4
 CARD_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
 FRAME_HEAD = "frames."  # Before the names of its arrays, among the weights.
@@ -44,6 +44,7 @@ def load_card(folder: Path) -> tuple[Card, dict[str, str]]:
         intact = checks.pop(CARD_FILE) == digest(values) and WEIGHTS_FILE in checks
         intact &= all(name == Path(name).name for name in checks)
         values = _as_format_3(values) if version < 3 else values
+        values = _as_format_4(values) if version < 4 else values
     except (ValueError, KeyError, TypeError, AttributeError):
         intact = False
     if not intact:
@@ -67,7 +68,7 @@ def fingerprints(digests: Iterable[str]) -> np.ndarray:
 
 
 def _as_format_3(values: dict[str, Any]) -> dict[str, Any]:
-    """A card of format 1 or 2, in today's terms. It gives the answers that it always gave."""
+    """A card of format 1 or 2, in format 3's terms. It gives the answers that it always gave."""
     return {
         **{key: values[key] for key in ("labels", "window_s", "features", "data", "params")},
         "task": "clips",
@@ -77,3 +78,14 @@ def _as_format_3(values: dict[str, Any]) -> dict[str, Any]:
         "detection": {"kind": "windows", **values["detection"]},
         "validation_score": values["validation_accuracy"],
     }
+
+
+def _as_format_4(values: dict[str, Any]) -> dict[str, Any]:
+    """Format 3's detector had five cues fewer for a step, and three for an event: they count 0."""
+    if (detection := values["detection"])["kind"] != "frames":
+        return values
+    weights = {  # A step's cues are followed by their roots. The intercept is last.
+        "step_weights": np.insert(detection["step_weights"], [11] * 5 + [22] * 5, 0).tolist(),
+        "event_weights": np.insert(detection["event_weights"], [13] * 3, 0).tolist(),
+    }
+    return values | {"detection": detection | weights | {"preceded_by": "itself"}}

@@ -44,7 +44,7 @@ class Band:
 
     def levels(self, wave: np.ndarray, hop: int = _FFT // 2) -> np.ndarray:
         """(frames, bands) decibels, on a mel scale that is stretched over the whole band."""
-        return spectra.decibels(wave, fft=_FFT, hop=hop, bank=_bank())
+        return spectra.Spectrogram(_FFT, hop, _bank())(wave)
 
     def ticks(self) -> dict[str, float]:
         """Round frequencies in kHz, each with its height in `levels` from 0 to 1."""

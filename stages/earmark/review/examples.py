@@ -6,10 +6,10 @@ from math import isnan
 
 import numpy as np
 
-from earmark.annotations.labels import BACKGROUND
 from earmark.annotations.listing import Entry
 from earmark.annotations.verdicts import TIME_DIGITS, Span
-from earmark.corpus.split_names import NEVER_TESTED
+from earmark.core.labels import BACKGROUND
+from earmark.core.split_names import NEVER_TESTED
 from earmark.review.index import Index
 
 MAX_FOLDER_ROWS = 8_000  # Past this the folder's labels are sampled, so that a refit stays quick.

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from earmark.annotations.study import Study
-from earmark.corpus.split_names import NEVER_TESTED
+from earmark.core.split_names import NEVER_TESTED
 from earmark.corpus.wording import counted
 from earmark.splits.folds import Fold, tested_classes
 from earmark.splits.given import given_folds, has_split

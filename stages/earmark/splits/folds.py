@@ -9,9 +9,9 @@ import pandas as pd
 
 from earmark.annotations.study import Study
 from earmark.core.params import StudySettings
+from earmark.core.split_names import NEVER_TESTED
 from earmark.core.storage import digest
 from earmark.core.tables import read_table, write_table
-from earmark.corpus.split_names import NEVER_TESTED
 from earmark.errors import EarmarkError
 from earmark.splits.dealing import class_counts, deal, hold_out, least_missed
 from earmark.splits.given import given_folds, has_split

@@ -3,7 +3,7 @@
 import numpy as np
 
 from earmark.annotations.study import Study
-from earmark.corpus.split_names import NEVER_TESTED
+from earmark.core.split_names import NEVER_TESTED
 
 
 def has_split(study: Study) -> bool:
