@@ -11,7 +11,8 @@ from earmark.core.runtimes import import_tensorflow, to_litert
 from earmark.core.storage import digest, file_digest
 from earmark.inference.classifier import Classifier
 from earmark.inference.detect import detect
-from sounds import RATE, noise, write
+from projects import earmark, unpack_release
+from sounds import RATE, annotate, noise, scene, write
 
 MFCC = {"kind": "mfcc_summary", "sample_rate": 16000, "augment": None, "fft": 512}
 MFCC |= {"hop": 256, "bands": 20, "coefficients": 1, "statistics": ["max"]}
@@ -23,9 +24,9 @@ CARD |= {"temperature": 2.0, "detection": {"threshold": 0.5, "gap_s": 1.0}}
 CARD |= {"validation_accuracy": 1.0, "data": "0", "params": "0"}
 
 
-def store(folder, version, card, mean, scale):
+def store(folder, version, card, mean, scale, **more):
     weights = {"mean": [mean], "scale": [scale], "coefficients": [[0, 1]], "intercept": [0, 0]}
-    arrays = {name: np.array(value, "f4") for name, value in weights.items()}
+    arrays = {name: np.array(value, "f4") for name, value in (weights | more).items()}
     safetensors.numpy.save_file(arrays, folder / "weights.safetensors")
     checks = {path.name: file_digest(path) for path in folder.iterdir()}
     stored = {"format": version, **card, "checksums": checks | {"model.json": digest(card)}}
@@ -81,3 +82,26 @@ def test_format_3_opens(tmp_path):
     expected = [0.5, 1 / (1 + np.exp(-2 * score - 1))]
     assert model.probabilities(np.zeros(100), RATE) == pytest.approx(expected, abs=1e-5)
     assert model.predict(np.zeros(100), RATE) == [("unknown", 0)]
+
+
+def test_format_3_detects_as_it_did(tmp_path):
+    events = [(start, start + 0.9, ("low", "high")[start % 2]) for start in range(0, 21, 3)]
+    for night in range(4):
+        annotate(tmp_path / f"audio/{night}.wav", scene(21, events, night), events)
+    old, project = unpack_release("0.3.0", tmp_path / "old"), tmp_path / "project"
+    options = "--out", project, "--recipe=svm", "--group=(.+)"
+    earmark("train", tmp_path / "audio", *options, checkout=old)
+    new = write(tmp_path / "new.wav", scene(21, events, 9) + noise(21, 5))
+    then = earmark("detect", project, new, "--threshold=0.01", checkout=old).stdout
+    assert then.count("high") >= 3
+    assert earmark("detect", project, new, "--threshold=0.01").stdout == then
+
+
+def test_format_4_opens(tmp_path):
+    card = {key: CARD[key] for key in ("labels", "window_s", "model", "data", "params")}
+    card |= {"task": "clips", "background": [], "steps": 0, "features": MFCC, "validation_score": 1}
+    card["detection"] = {"kind": "loudness", "gap_s": 0.5}
+    card["calibration"] = {"kind": "softmax", "temperature": 2}
+    model = store(tmp_path, 4, card, -400, 100, shortest=2, offset=[0, -1])
+    expected = 1 / (1 + np.exp(((400 - 100 * np.sqrt(20)) / 100 / 2 - 1) / 2))
+    assert model.probabilities(np.zeros(100), RATE)[0] == pytest.approx(expected, abs=1e-5)

@@ -37,12 +37,13 @@ def blobs(folder, shape, targets=None, spread=1.0, seed=0):
     return stored(folder, x, present, "clips" if y.ndim == 1 else "tags"), x, y
 
 
-def stored(folder, x, present, task="clips"):
+def stored(folder, x, present, task="clips", emphasis=None):
     ones = np.ones(len(x), "f4")
     rows = {"values": x, "share": ones, "copy": 0 * ones, "starts_span": ones > 0}
     spans = {"clip": np.arange(len(x)), "start_s": 0 * ones, "length_s": ones, "loudness": ones}
     targets = {"present": present, "known": np.ones_like(present)}
-    write_examples(folder, Setup(task=task, features={}, window_s=1), [rows | spans | targets])
+    setup = Setup(task=task, features={}, window_s=1)
+    write_examples(folder, setup, [rows | spans | targets], emphasis)
     return Examples.load(folder)
 
 
@@ -78,6 +79,28 @@ def test_ridge_reaches_scikit_learns_solution_at_any_size(tmp_path, monkeypatch,
     assert again(x[rows:]) == pytest.approx(expected, abs=5e-3)
     expected = ReferenceRidge(0.1).fit(z[first], np.eye(3)[y[first]]).predict(z[rest])
     assert without(x[rest]) == pytest.approx(expected, abs=5e-3)
+
+
+def test_ridge_on_embeddings_is_scikit_learns_on_rows_of_unit_length(tmp_path):
+    _, x, y = blobs(tmp_path, (300,))
+    x *= np.linspace(0.5, 2, len(x), dtype="f4")[:, None]
+    present = np.eye(3, dtype=bool)[y]
+    examples = stored(tmp_path, x, present, emphasis=np.full(300, 300**-0.5, "f4"))
+    z = StandardScaler().fit(x[:90]).transform(x) / np.sqrt(300)
+    z = np.column_stack([z, np.ones(120)]) / np.linalg.norm(z, axis=1, keepdims=True).clip(0.5)
+    reference = ReferenceRidge(0.1, fit_intercept=False).fit(z[:90], present[:90] - 1 / 3)
+    scores = fit(learner("probe"), examples.of(np.arange(90)))(x[90:])
+    assert scores == pytest.approx(reference.predict(z[90:]) + 1 / 3, abs=1e-3)
+
+
+def test_a_large_fold_is_fitted_once_and_its_penalty_grows_with_it(tmp_path, monkeypatch):
+    monkeypatch.setattr("earmark.models.ridge.PENALTY_ROWS", 6)
+    monkeypatch.setattr("earmark.models.ridge.REFITTED_ROWS", 50)
+    examples, x, y = blobs(tmp_path, (300,))
+    z = StandardScaler().fit(x[FOLD.train]).transform(x) / np.sqrt(300)
+    expected = ReferenceRidge(1).fit(z[FOLD.train], np.eye(3)[y[FOLD.train]]).predict(z[FOLD.test])
+    scores = run_fold(learner("probe"), examples, FOLD, 0).scores
+    assert scores["test"] == pytest.approx(expected, abs=1e-3)
 
 
 def test_the_usual_tolerance_gives_the_exact_solutions_answers(tmp_path, monkeypatch):

@@ -124,5 +124,5 @@ def _head(values: Value, model: Classifier) -> Value:
     flat = standardised.op("Reshape", [1, -1])
     scores = flat @ weights["coefficients"] + weights["intercept"]
     if "shortest" in weights:
-        return scores / (flat * flat).op("ReduceSum").op("Sqrt").op("Max", weights["shortest"])
-    return scores
+        scores /= (flat * flat).op("ReduceSum").op("Sqrt").op("Max", weights["shortest"])
+    return scores + weights.get("offset", 0.0)

@@ -9,7 +9,7 @@ from earmark.core.records import Record
 from earmark.models.logistic import fit_logistic, sigmoid
 
 # The share of held-out right answers that `unknown` may cost. On new clips it then stays under 3%.
-RIGHT_ANSWERS_LOST = 0.02
+RIGHT_ANSWERS_LOST = 0.025
 # A class that scores high needs a higher score to be named, by this share of its lead.
 CLASS_SHIFT = 0.3
 PRIOR_CLIPS = 10  # A class's own figure counts as much as that of all with this many clips.

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
-from scipy.linalg import blas, cho_factor, cho_solve, lapack
+import scipy  # It imports `linalg` on first use, which prediction then never waits for.
 
 from earmark.errors import EarmarkError
 
@@ -38,7 +38,7 @@ def leave_one_out(x: np.ndarray, y: np.ndarray, penalty: float) -> np.ndarray:
     """What each row would be given by the solution for all the others."""
     factor = _factorise((x @ x.T).T, penalty)
     duals = _solved(factor, y)
-    inverse, _ = lapack.spotri(factor[0], overwrite_c=True)
+    inverse, _ = scipy.linalg.lapack.spotri(factor[0], overwrite_c=True)
     return y - duals / np.diag(inverse)[:, None]
 
 
@@ -58,7 +58,7 @@ def _by_columns(
     gram, moments = np.zeros((width, width), order="F"), np.zeros((width, y.shape[1]))
     for done, count in zip([0, *counts], counts, strict=False):
         for block, x in _blocks(rows, range(done, count), width // 4):
-            gram += blas.ssyrk(1, x.T)
+            gram += scipy.linalg.blas.ssyrk(1, x.T)
             moments += x.T @ y[block]
         yield _solved(_factorise(gram.copy("F"), penalty), moments).astype(np.float32)
 
@@ -118,11 +118,11 @@ def _blocks(rows: Rows, wanted: range, width: int) -> Iterator[tuple[np.ndarray,
 
 def _factorise(gram: np.ndarray, penalty: float) -> Factor:
     gram[np.diag_indices_from(gram)] += penalty
-    return cho_factor(gram, overwrite_a=True, check_finite=False)
+    return scipy.linalg.cho_factor(gram, overwrite_a=True, check_finite=False)
 
 
 def _solved(factor: Factor, right: np.ndarray) -> np.ndarray:
-    return cho_solve(factor, right, check_finite=False)
+    return scipy.linalg.cho_solve(factor, right, check_finite=False)
 
 
 def _dots(a: np.ndarray, b: np.ndarray) -> np.ndarray:

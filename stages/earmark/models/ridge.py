@@ -10,7 +10,10 @@ from earmark.models.examples import Examples, Scorer
 from earmark.models.least_squares import Rows, leave_one_out, solve
 
 UNEVEN = 1.5  # The largest class over the smallest.
-LEVELLED_ROWS = 3000
+LEVELLED_ROWS = 2000
+# Past this many rows the penalty grows in step with them, or it would count for ever less.
+PENALTY_ROWS = 2000
+REFITTED_ROWS = 10_000  # Past this, a fold gains too little from its validation clips to fit again.
 SHORTEST = 0.5  # A standardised embedding's length is about 1, and counts as at least this.
 
 
@@ -26,6 +29,9 @@ class Ridge(Model):
         self, train: Examples, validation: Examples, training: Training, seed: int
     ) -> tuple[Fitted, Fitted]:
         """Both fits share one scaler and one Gram matrix."""
+        if len(train) > REFITTED_ROWS:
+            [fitted] = self._fit(train, [len(train)], training, seed)
+            return fitted, fitted
         both = train.followed_by(validation)
         without, again = self._fit(both, [len(train), len(both)], training, seed)
         return without, again
@@ -38,14 +44,14 @@ class Ridge(Model):
         # Where it is unknown whether a class is present, the target is its chance of being so.
         y = np.where(rows.known, rows.present, rows.present.mean(axis=0, dtype=np.float32))
         weight = rows.weights(balance=training.balance)
+        if rows.emphasis is not None:
+            scaler["shortest"] = np.array(SHORTEST, np.float32)
         problem = Problem(rows.values, scaler, y, weight)
-        solutions = problem.solve(self.penalty, counts)
+        solutions = problem.solve(self.penalty * max(len(rows) / PENALTY_ROWS, 1), counts)
         if rows.single and training.balance and weight.max() > UNEVEN * weight.min():
             offsets = problem.offsets(self.penalty, counts[0], seed)
             for weights in solutions:
-                weights["intercept"] += offsets
-        if rows.single and rows.emphasis is not None:
-            solutions = [weights | {"shortest": np.array(SHORTEST, "f4")} for weights in solutions]
+                weights["offset"] = weights["offset"] + offsets
         return list(map(Fitted, solutions))
 
     def scorer(self, weights: Arrays) -> Scorer:
@@ -53,19 +59,22 @@ class Ridge(Model):
 
 
 def linear_scorer(weights: Arrays) -> Scorer:
-    """With `shortest` among the weights, a row's scores are divided by its length.
-
-    That changes no clip's best class, but a strange sound no longer scores high by being far away.
-    """
-
     def score(rows: np.ndarray) -> np.ndarray:
         x = scaled(rows, weights)
         scores = x @ weights["coefficients"] + weights["intercept"]
-        if "shortest" in weights:
-            scores /= np.maximum(np.linalg.norm(x, axis=1, keepdims=True), weights["shortest"])
-        return scores
+        return scores / _lengths(x, weights) + weights.get("offset", 0)
 
     return score
+
+
+def _lengths(x: np.ndarray, weights: Arrays) -> np.ndarray | int:
+    """What each row is divided by: its length, if `shortest` is among the weights.
+
+    A strange sound then neither scores high by being far away, nor sways the fit.
+    """
+    if "shortest" not in weights:
+        return 1
+    return np.maximum(np.sqrt(np.einsum("ij,ij->i", x, x)), weights["shortest"])[:, None]
 
 
 class Problem:
@@ -80,14 +89,15 @@ class Problem:
     def rows(self, block: np.ndarray) -> np.ndarray:
         x = np.empty((len(block), self.scaler["mean"].size + 1), np.float32)
         x[:, -1] = 1  # The intercept's column.
-        scaled(self.values(block), self.scaler, out=x[:, :-1])
-        x *= self.root[block]
+        standardised = scaled(self.values(block), self.scaler, out=x[:, :-1])
+        x *= self.root[block] / _lengths(standardised, self.scaler)
         return x
 
     def solve(self, penalty: float, counts: list[int]) -> list[Arrays]:
         """The weights that each count of the first rows gives."""
         return [
-            self.scaler | {"coefficients": solution[:-1], "intercept": self.prior + solution[-1]}
+            self.scaler
+            | {"coefficients": solution[:-1], "intercept": solution[-1], "offset": self.prior}
             for solution in solve(self.rows, self.centred, penalty, counts)
         ]
 
