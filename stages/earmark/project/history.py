@@ -1,5 +1,6 @@
 """A project's git repository."""
 
+import os
 import subprocess
 import tempfile
 from collections.abc import Iterable
@@ -30,11 +31,12 @@ def is_committed(project: Path, path: str | Path) -> bool:
 
 def commit(project: Path, message: str, paths: Iterable[str | Path]) -> None:
     """Commit these paths alone, since whatever else lies in the project is the user's."""
-    for path in (paths := list(paths)):
+    for path in (paths := list(paths)):  # Together, one that is absent would stop them all.
         git(project, "add", "--all", "--", path)
-    changed = [
-        path for path in paths if git(project, "diff", "--cached", "--name-only", "--", path)
-    ]
+    staged = git(
+        project, "diff", "--cached", "--name-only", "--no-renames", "--relative", "-z", "--", *paths
+    )
+    changed = list(map(os.fsdecode, (staged or b"").split(b"\0")[:-1]))
     command = ["-c", "commit.gpgsign=false", "commit", "--no-verify", "--message", message]
     if changed and git(project, *command, "--", *changed) is None:
         tell(f"git would not commit {message!r}; commit the project's changes yourself")

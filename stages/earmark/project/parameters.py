@@ -63,8 +63,8 @@ class Parameters:
 
     def save(self) -> None:
         """A file with no new value is left alone, since writing it could change its layout."""
-        if self._text() != self._stored:
-            write_text(self._path, self._text())
+        if (text := self._text()) != self._stored:
+            write_text(self._path, text)
 
     def _text(self) -> str:
         text = io.StringIO()

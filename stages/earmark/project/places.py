@@ -4,11 +4,9 @@ import os
 import sys
 from pathlib import Path
 
-from earmark.annotations.listing import LISTING_FILE
 from earmark.core.folder import Folder
 from earmark.core.params import load_params
 from earmark.core.storage import file_digest, is_whole
-from earmark.core.tables import read_table
 from earmark.core.workspace import PARAMS, RAW, RUNS, STUDY
 from earmark.corpus.files import walk
 from earmark.errors import EarmarkError
@@ -40,6 +38,9 @@ def check_unused(project: Path) -> None:
 
 def check_same_audio(project: Path, known: Folder, audio: Path) -> None:
     """Audio may move, but a slip must not replace a model with one of other sounds."""
+    from earmark.annotations.listing import LISTING_FILE  # A new project need not wait for pandas.
+    from earmark.core.tables import read_table
+
     before, listing = (project / known.path).resolve(), project / RAW / STUDY / LISTING_FILE
     if before == audio or not listing.is_file() or not (project / RUNS).exists():
         return

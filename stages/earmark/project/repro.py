@@ -1,10 +1,11 @@
 """`dvc repro`, with nothing printed but the cause of a failure. `--quiet` would hide that too.
 
-It runs as a script in the project's folder, because DVC works in its process's own folder.
-Stages import this file as they start, so it imports DVC only where that is used.
+It runs as a script, because DVC works in its process's own folder. It reads the project's path
+from standard input. Stages import this file as they start, so DVC is imported only where used.
 """
 
 import atexit
+import gc
 import logging
 import multiprocessing.forkserver
 import os
@@ -15,19 +16,28 @@ from pathlib import Path
 from typing import Any
 
 # Importing these takes longer than the work of most stages, so one process does it for them all.
-SHARED_IMPORTS = ["pandas", "pydantic.main", "ruamel.yaml", "av", "joblib", "tqdm", "jinja2"]
-SHARED_IMPORTS += ["scipy.fft", "scipy.linalg", "scipy.sparse.csgraph"]
+SHARED_IMPORTS = ["pandas", "pydantic.root_model", "ruamel.yaml", "av", "joblib", "tqdm", "jinja2"]
+SHARED_IMPORTS += ["scipy.fft", "scipy.linalg", "scipy.sparse.csgraph", "scipy.ndimage"]
+SHARED_IMPORTS += ["platformdirs", "safetensors.numpy", "soxr"]
 _OWN_COMMAND = re.compile(r"\./run python (stages/\w+\.py) ([\w-]+)")
 
 
 def main() -> None:
-    if Path(".venv").resolve() == Path(sys.prefix).resolve():
-        _share_imports()
+    gc.disable()  # This process is brief or idle, and a tenth of its time went on collecting.
+    multiprocessing.set_forkserver_preload(SHARED_IMPORTS)
+    multiprocessing.forkserver.ensure_running()
+    import dvc.repo.reproduce  # noqa: F401
+    import networkx  # noqa: F401 (DVC imports these two later, when nothing runs beside it.)
     from dvc.exceptions import DvcException
     from dvc.lock import LockError
     from dvc.repo import Repo
     from dvc.stage.exceptions import StageCmdFailedError
 
+    if not (project := sys.stdin.buffer.read()):
+        return
+    os.chdir(project)
+    if Path(".venv").resolve() == Path(sys.prefix).resolve():
+        _fork_stages()
     for name in ("dvc", "dvc_data", "dvc_objects"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
@@ -40,14 +50,10 @@ def main() -> None:
         if isinstance(error, LockError) or isinstance(cause, LockError):
             sys.exit("error: another DVC command is running in the project. Wait for it to end.")
         sys.exit(f"error: {error}: {cause}" if cause else f"error: {error}")
-    except KeyboardInterrupt:
-        sys.exit(130)
 
 
-def _share_imports() -> None:
+def _fork_stages() -> None:
     """Have DVC start our own stages from a fork server. Any other command goes to its shell."""
-    multiprocessing.set_forkserver_preload(SHARED_IMPORTS)
-    multiprocessing.forkserver.ensure_running()
     from dvc.stage import run
     from dvc.stage.exceptions import StageCmdFailedError
 
@@ -84,4 +90,9 @@ def _stage(script: str, name: str) -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except KeyboardInterrupt:
+        sys.exit(130)
+    finally:
+        gc.freeze()  # Or leaving takes a fifth of a second.

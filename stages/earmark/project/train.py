@@ -1,10 +1,14 @@
 """Make a DVC project around a user's folder from this same pipeline, and run it."""
 
+import compileall
+import functools
+import importlib
 import json
 import os
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -30,7 +34,6 @@ from earmark.models.networks.base import Network
 from earmark.project import history
 from earmark.project.own_encoder import add_encoder, record_hashes
 from earmark.project.setup import Setup
-from earmark.project.summary import summary
 
 _OPTIONS = {"labels": "--labels", "label_columns": "--label-column", "group": "--group"}
 
@@ -62,23 +65,25 @@ def train(
 ) -> Trained:
     """Start or update the project at `out`, and train it. Options are remembered."""
     folder = given_folder("train", audio, labels, label_columns, group)
-    setup = Setup(out, folder.path)
-    _set_labels(setup, folder)
-    if skip_unreadable:
-        setup.parameters.skip_unreadable()
-    setup.parameters.add_runs(several(recipes))
-    if encoder:
-        add_encoder(setup, absolute(encoder), several(recipes))
-    record_hashes(setup)
-    params, project = setup.parameters.parsed(), setup.project
-    _check_recipes(params, project)
+    with _reproducer() as reproduce:
+        setup = Setup(out, folder.path)
+        _set_labels(setup, folder)
+        if skip_unreadable:
+            setup.parameters.skip_unreadable()
+        setup.parameters.add_runs(several(recipes))
+        if encoder:
+            add_encoder(setup, absolute(encoder), several(recipes))
+        record_hashes(setup)
+        params, project = setup.parameters.parsed(), setup.project
+        _check_recipes(params, project)
 
-    with setup.applied():
-        _reproduce(project)
-        # The first result is the baseline for `dvc metrics diff`. Later ones are the user's.
-        if not history.is_committed(project, METRICS):
-            history.commit(project, "Train on my sounds", [PARAMS, VERDICTS, LOCK, METRICS, PLOTS])
-        return _result(project, params)
+        with setup.applied():
+            reproduce(project)
+            # The first result is the baseline for `dvc metrics diff`. Later ones are the user's.
+            if not history.is_committed(project, METRICS):
+                results = [PARAMS, VERDICTS, LOCK, METRICS, PLOTS]
+                history.commit(project, "Train on my sounds", results)
+            return _result(project, params)
 
 
 def _set_labels(setup: Setup, given: Folder) -> None:
@@ -106,16 +111,28 @@ def _check_recipes(params: Params, project: Path) -> None:
             require_tensorflow()
 
 
-def _reproduce(project: Path) -> None:
+@contextmanager
+def _reproducer() -> Iterator[Callable[[Path], None]]:
+    """DVC is slow to start, so it does that while the project is checked and written."""
     command = [sys.executable, "-P", str(Path(__file__).with_name("repro.py"))]
     environment = {key: value for key, value in os.environ.items() if key != "DVC_ROOT"}
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=2, env=environment) as dvc:
+        yield functools.partial(_reproduce, dvc)
+
+
+def _reproduce(dvc: subprocess.Popen[bytes], project: Path) -> None:
     tell(f"training in {project}")
-    with subprocess.Popen(command, cwd=project, stdout=2, env=environment) as dvc:
-        try:
-            dvc.wait()
-        except KeyboardInterrupt:
-            dvc.wait()  # Ctrl-C has reached DVC too, which may be writing its lock file.
-            raise
+    try:
+        assert dvc.stdin
+        with dvc.stdin:
+            dvc.stdin.write(os.fsencode(project))
+        # The first stages leave a core free, on which to prepare for the later ones.
+        compileall.compile_dir(project / "stages/earmark", quiet=2)
+        importlib.import_module("earmark.project.summary")
+        dvc.wait()
+    except KeyboardInterrupt:
+        dvc.wait()  # Ctrl-C has reached DVC too, which may be writing its lock file.
+        raise
     if dvc.returncode < 0:
         raise EarmarkError(f"training was killed by signal {-dvc.returncode}. Run it again.")
     if dvc.returncode:
@@ -123,6 +140,8 @@ def _reproduce(project: Path) -> None:
 
 
 def _result(project: Path, params: Params) -> Trained:
+    from earmark.project.summary import summary
+
     recipes = [run.recipe for run in params.runs.values() if run.study == STUDY]
     return Trained(
         project=project,
