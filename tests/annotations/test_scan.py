@@ -125,3 +125,22 @@ def test_labels_in_other_formats_are_named(scan):
     others = {"a/1.TextGrid": "", "b/2.txt": "1.0 2.0 owl\n", "calls.xlsx": ""}
     scan({"a/1.wav": "", "b/2.wav": "", "a/1.txt": "A windy night."} | others)
     assert "not used: 3 (a/1.TextGrid, b/2.txt, calls.xlsx)" in scan.notes
+
+
+@pytest.mark.parametrize("tops", [["site1", "site2"], ["audio"]])
+@pytest.mark.parametrize("classes", [["dog", "voice"], ["car", "train"], ["rain", "waves"]])
+def test_a_class_may_be_named_like_any_folder(scan, tops, classes):
+    found = scan([f"{top}/{label}/1.wav" for top in tops for label in classes], ["label"])
+    assert found == [[label] for label in classes] * len(tops)
+
+
+@pytest.mark.parametrize("ending", ["", "_labels", "-annotations", ".Table.1.selections"])
+def test_an_empty_label_file_means_none_under_any_usual_name(scan, ending):
+    files = {"a.wav": "", "a.txt": "1\t2\towl", "b.wav": "", f"b{ending}.txt": ""}
+    assert scan(files) == [["a.wav", "owl"], ["b.wav", ""]]
+
+
+def test_rs_missing_value_names_no_fold(scan):
+    table = "file,label,fold\na.wav,x,NA\nb.wav,y,1"
+    with pytest.raises(EarmarkError, match="row 2: the fold is empty"):
+        scan({"a.wav": "", "b.wav": "", "labels.csv": table})

@@ -121,3 +121,15 @@ def test_the_scan_finds_verdicts_in_every_folder_and_reads_no_label_from_subfold
     assert listing["name"].tolist() == files
     assert listing["path"].tolist() == [str(paths[i]) for i in (2, 3, 0)]
     assert set(listing["label"]) == {"owl"}
+
+
+def test_a_span_in_a_file_with_no_tags_leaves_the_study_one_of_tags():
+    entries = [clip("a.wav", "owl"), clip("a.wav", "fox"), clip("c.wav", "")]
+    found = with_verdicts(entries, [Verdict("c.wav", 1, 2, "owl")], {"": Path()})
+    assert [entry.partial for entry in found if not isnan(entry.start_s)] == [True]
+
+
+@pytest.mark.parametrize("answer", ["unsure", "absent"])
+def test_doubting_none_of_the_classes_deletes_no_event(answer):
+    entries = [clip("a.wav", "owl", 1, 2), clip("a.wav", "fox", 3, 4)]
+    assert merged(entries, Verdict("a.wav", 0, 5, "", answer)) == merged(entries)

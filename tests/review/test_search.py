@@ -39,6 +39,11 @@ def test_the_command_prints_the_moments_that_sound_alike(audio, like, heard, cap
     assert [row[3] for row in rows] == sorted((row[3] for row in rows), reverse=True)
 
 
+def test_a_tilde_stands_for_the_home_folder(audio, like, monkeypatch):
+    monkeypatch.setenv("HOME", str(audio.parent))
+    assert search("~/audio", "~/like") == search(audio, like)
+
+
 def test_a_second_search_reads_no_recording(audio, like, monkeypatch):
     first = search(audio, like)
     monkeypatch.setattr(Store, "parts", None)

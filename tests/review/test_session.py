@@ -17,7 +17,7 @@ from earmark.review.excerpts import as_wav
 from earmark.review.exports import export
 from earmark.review.head import PENALTY, Head
 from earmark.review.ledger import Change, Ledger
-from earmark.review.session import Review
+from earmark.review.session import Review, _spelled
 from sounds import RATE, call, scene, write, write_classes
 from workbench import edit_params
 
@@ -199,6 +199,13 @@ def test_a_class_keeps_one_spelling(review):
     assert [verdict.label for verdict in review.known.verdicts] == ["Tawny owl"]
     with pytest.raises(EarmarkError, match="a final period"):
         review.change(Change([HIGH._replace(label="Tawny owl.")]))
+
+
+def test_a_class_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr("earmark.review.session.MAX_CLASSES", 2)
+    assert [_spelled(label, {"a", "b"}) for label in ("A", "")] == ["a", ""]
+    with pytest.raises(EarmarkError, match="at most 2 classes"):
+        _spelled("c", {"a", "b"})
 
 
 def test_an_example_from_the_microphone_starts_a_class_and_can_be_deleted(review, project, heard):

@@ -61,7 +61,7 @@ def _are_above_classes(names: list[str]) -> bool:
         return False
     pairs = {(top, inner) for top, inner, _ in (name.lower().split("/", 2) for name in names)}
     tops, inners = {top for top, _ in pairs}, {inner for _, inner in pairs}
-    if len(inners) < 2 or any(map(_is_no_class, inners)):
+    if len(inners) < 2 or sum(map(_is_no_class, inners)) > len(inners) / 2:
         return False
     if len(tops) == 1:
         return says_nothing(words(*tops))

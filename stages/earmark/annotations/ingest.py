@@ -70,7 +70,7 @@ def make_study(
     is_event = _is_heard(listing) & listing["start_s"].notna() & ~listing["partial"]
     events = listing.loc[is_event, ["name", "label", *EVENT_TYPES]]
     events = events.drop_duplicates(["clip", "label", "start_s", "end_s"], ignore_index=True)
-    return Study(facts, clips, *_targets(listing, len(clips), labels, task), events)
+    return Study(facts, clips, *_targets(listing, len(clips), labels), events)
 
 
 def _is_heard(listing: pd.DataFrame) -> pd.Series:
@@ -175,15 +175,13 @@ def _clips(listing: pd.DataFrame, recordings: pd.DataFrame) -> tuple[pd.DataFram
     return listing, clips.drop(columns=["clip", "end_s"])
 
 
-def _targets(
-    listing: pd.DataFrame, clips: int, labels: list[str], task: Task
-) -> tuple[np.ndarray, np.ndarray]:
+def _targets(listing: pd.DataFrame, clips: int, labels: list[str]) -> tuple[np.ndarray, np.ndarray]:
     """Whether each class is present in each clip, and whether that is known."""
     present, known = np.zeros((2, clips, len(labels)), bool)
     column = pd.Index(labels).get_indexer(pd.Index(listing["label"]))
     clip, named = listing["clip"].to_numpy(), column >= 0
     present[clip[named], column[named]] = listing["present"][named]
     known[clip[named], column[named]] = True
-    # A listener who says what a span holds names all of it. "Not this" speaks of one class.
+    # A positive verdict labels its span for every class, and a negative one for its own alone.
     known[clip[~listing["partial"] | listing["present"] | (listing["label"] == "")]] = True
     return present, known

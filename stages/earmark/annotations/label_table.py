@@ -264,6 +264,7 @@ def _find(row: Row, inventory: Inventory, folders: list[Path]) -> str:
 
 def _entries(row: Row, labels: list[str], name: str, path: Path) -> list[Entry]:
     group, fold = _group(row), " ".join(row.cells.get("fold", "").split())
+    fold = "" if fold == MISSING else fold
     times = band = nan, nan
     if "start" in row.cells:
         labels = [label for label in labels if not is_no_call(label)]

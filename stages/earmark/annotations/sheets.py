@@ -178,14 +178,6 @@ def find_sheet(name: str, text: str, is_header: Callable[[list[str]], object]) -
     return None
 
 
-def parse_sheet(
-    name: str, text: str, columns: Columns, required: tuple[str, ...]
-) -> list[Row] | None:
-    """The rows below the first line that names every required column; None if no line does."""
-    sheet = find_sheet(name, text, lambda line: all(positions(line, columns[c]) for c in required))
-    return list(sheet.rows(sheet.places(columns))) if sheet else None
-
-
 def split_lines(name: str, text: str, separator: str, *, quoted: bool = True) -> Iterator[Line]:
     """Each line that is not blank."""
     quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE

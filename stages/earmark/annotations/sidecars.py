@@ -18,7 +18,7 @@ from earmark.errors import EarmarkError, refuse_all
 _ENDING = re.compile(
     r"\.[^\W\d]|[ _-]+(labels?|annotations?|selections?|table|raven|audacity|birdnet)(?![a-z])"
 )
-_PLAIN_ENDING = re.compile(r"(\.table\.\d+)?(\.selections)?\.txt$")
+_PLAIN_ENDING = re.compile(r"([ _-]+(labels?|annotations?))?(\.table\.\d+)?(\.selections)?\.txt$")
 
 
 def find_annotations(name: str, text: str) -> Sheet | None:
@@ -29,8 +29,9 @@ def find_annotations(name: str, text: str) -> Sheet | None:
 def blank_entries(path: Path, inventory: Inventory) -> list[Entry]:
     """An empty file beside a recording says that it holds none of the classes."""
     name = inventory.short_name(path)
-    stem = _PLAIN_ENDING.sub("", folded(name))
-    names = [n for n in inventory.ending_in(stem) if os.path.dirname(n) == os.path.dirname(name)]
+    stems = folded(name).removesuffix(".txt"), _PLAIN_ENDING.sub("", folded(name))
+    found = inventory.ending_in(stems[0]) or inventory.ending_in(stems[1])
+    names = [n for n in found if os.path.dirname(n) == os.path.dirname(name)]
     return [Entry(n, inventory.path_of(n), "", origin=name) for n in names]
 
 

@@ -32,8 +32,9 @@ _HEADER = [names[0] for names in COLUMNS.values()]
 _REQUIRED = _HEADER[:6]
 
 Answer = Literal["present", "absent", "unsure"]
-Chooser = Literal["user", "random", "model"]  # Who picked the sound out. A model's is no fair test.
-Span = tuple[str, float | None, float | None]
+# Who selected the span. Those that a model selects are biased, so they are never tested.
+Chooser = Literal["user", "random", "model"]
+FileSpan = tuple[str, float | None, float | None]
 Word = TypeVar("Word", bound=str)
 
 
@@ -51,11 +52,11 @@ class Verdict(NamedTuple):
     remarks: tuple[tuple[str, str], ...] = ()  # The cells of any columns that the user added.
 
     @property
-    def span(self) -> Span:
+    def span(self) -> FileSpan:
         return self.file, self.start_s, self.end_s
 
     @property
-    def key(self) -> tuple[Span, str]:
+    def key(self) -> tuple[FileSpan, str]:
         """The table holds one verdict for each key."""
         return self.span, self.label
 
@@ -110,6 +111,7 @@ def with_verdicts(
     for entry in entries:
         recordings.setdefault(entry.name, []).append(entry)
     one_each = len(recordings) == len(entries) and all(e.label and _is_whole(e) for e in entries)
+    untimed = all(map(_is_whole, entries)) and any(entry.label for entry in entries)
     listed = {name: found[0] for name, found in recordings.items()}
     fair = {verdict.span for verdict in verdicts if verdict.chosen_by != "model"}
     partial = []
@@ -117,11 +119,11 @@ def with_verdicts(
     for verdict in sorted(verdicts, key=lambda verdict: verdict.answer == "present"):
         known = listed.get(verdict.file)
         entry = _entry(verdict, locate(verdict.file, roots))
-        if known:  # It stays in the test: leaving out the clips that were doubted would flatter.
+        if known:  # It keeps its fold: dropping corrected clips from the test would inflate scores.
             entry = entry._replace(path=known.path, group=known.group, fold=known.fold)
         elif verdict.span not in fair:
             entry = entry._replace(fold=NEVER_TESTED)
-        if known and (_is_whole(entry) or not _is_whole(known) or not known.label):
+        if known and (_is_whole(entry) or not _is_whole(known) or not (known.label or untimed)):
             recordings[entry.name] = _corrected(recordings[entry.name], entry, verdict, one_each)
         elif verdict.answer != "unsure":
             partial.append(entry._replace(partial=True))
@@ -140,7 +142,8 @@ def _corrected(entries: list[Entry], new: Entry, verdict: Verdict, one_each: boo
     if new.present and new.label:
         same = (e for e in entries if e.label == new.label and _times(e) == _times(new))
         return entries if any(same) else [*(e for e in entries if e.label), new]
-    kept = [e for e in entries if not (is_covered(e) and new.label in (e.label, ""))]
+    # "None of the classes" removes every label that it covers, and a denial only its own.
+    kept = [e for e in entries if not (is_covered(e) and (new.present or e.label == new.label))]
     # What a clip holds is unknown once its only label is doubted, or denied with none in its place.
     if kept or one_each or (verdict.answer == "unsure" and _is_whole(new)):
         return kept

@@ -7,7 +7,7 @@ from math import isnan
 import numpy as np
 
 from earmark.annotations.listing import Entry
-from earmark.annotations.verdicts import TIME_DIGITS, Span
+from earmark.annotations.verdicts import TIME_DIGITS, FileSpan
 from earmark.core.labels import BACKGROUND
 from earmark.core.split_names import NEVER_TESTED
 from earmark.review.index import Index
@@ -18,12 +18,12 @@ MAX_FOLDER_ROWS = 8_000  # Past this the folder's labels are sampled, so that a 
 @dataclass(frozen=True)
 class Examples:
     labels: list[str]
-    spans: list[Span]
+    spans: list[FileSpan]
     named: list[str]  # The label that each span was given, which may be none.
     vectors: np.ndarray
     present: np.ndarray  # (rows, classes)
     known: np.ndarray  # (rows, classes). After a lone "not this", only that class is known.
-    fair: np.ndarray  # Whether anything but the model picked the row out.
+    fair: np.ndarray  # Whether it may be tested on: it was not selected by the model.
     groups: np.ndarray
 
     @property
@@ -41,7 +41,7 @@ class _Row:
     fair: bool = False
 
 
-def span_of(entry: Entry) -> Span:
+def span_of(entry: Entry) -> FileSpan:
     if isnan(entry.start_s):
         return entry.name, None, None
     return entry.name, round(entry.start_s, TIME_DIGITS), round(entry.end_s, TIME_DIGITS)

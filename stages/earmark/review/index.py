@@ -6,7 +6,7 @@ from zlib import crc32
 
 import numpy as np
 
-from earmark.annotations.verdicts import TIME_DIGITS, Span
+from earmark.annotations.verdicts import TIME_DIGITS, FileSpan
 from earmark.audio.levels import SILENT_RMS
 from earmark.core.storage import Arrays
 from earmark.review.projection import Projection, unit
@@ -26,7 +26,7 @@ class Index:
         ends = np.cumsum(list(counts.values())).tolist()
         self.rows = {n: range(end - counts[n], end) for n, end in zip(counts, ends, strict=True)}
         self._recording = np.repeat(np.arange(len(counts)), list(counts.values()))
-        self._held: dict[Span, range] = {}
+        self._held: dict[FileSpan, range] = {}
 
     def __len__(self) -> int:
         return len(self.vectors)
@@ -39,14 +39,14 @@ class Index:
         pairs = zip(draws, self.rows.values(), strict=True)
         return np.concatenate([rng.random(len(rows)) for rng, rows in pairs])
 
-    def span(self, window: int) -> Span:
+    def span(self, window: int) -> FileSpan:
         """Where a window is. A recording's only window is the whole of it."""
         name, start_s = self.names[self._recording[window]], float(self.start_s[window])
         if len(self.rows[name]) == 1:
             return name, None, None
         return name, round(start_s, TIME_DIGITS), round(start_s + self.window_s, TIME_DIGITS)
 
-    def touching(self, span: Span) -> range:
+    def touching(self, span: FileSpan) -> range:
         """The windows that overlap a span at all."""
         name, start_s, end_s = span
         rows = self.rows[name]
@@ -59,7 +59,7 @@ class Index:
         )
         return rows[first:last]
 
-    def holding(self, span: Span) -> range:
+    def holding(self, span: FileSpan) -> range:
         """The windows that stand for a span: those that it fills, or the one with most of it."""
         if span not in self._held:
             self._held[span] = self._find(span)
@@ -74,7 +74,7 @@ class Index:
                 vectors[number] = unit(self.loudness[rows] @ self.vectors[rows])
         return vectors
 
-    def _find(self, span: Span) -> range:
+    def _find(self, span: FileSpan) -> range:
         rows, (_, start_s, end_s) = self.touching(span), span
         if start_s is None or end_s is None or not rows:
             return rows

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from earmark.annotations.verdicts import Chooser, Span, Verdict
+from earmark.annotations.verdicts import Chooser, FileSpan, Verdict
 from earmark.review.head import THRESHOLD, Head
 from earmark.review.index import Index
 from earmark.review.suspects import Suspect
@@ -92,7 +92,7 @@ class Queues:
         return (card for cards in rounds for card in cards if card)
 
     def _suspects(self, suspects: Iterable[Suspect], columns: list[int]) -> Iterator[Card]:
-        """A second verdict keeps the first one's chooser, which decides whether it is tested."""
+        """A second verdict keeps the first's `chosen_by`, which decides if it is test data."""
         choosers = {verdict.span: verdict.chosen_by for verdict in self.verdicts}
         wanted = {self.labels[column] for column in columns}
         for span, label, guesses in suspects:
@@ -112,7 +112,7 @@ class Queues:
             )
 
     def unanswered(
-        self, verdicts: list[Verdict], windows_of: Callable[[Span], range] | None = None
+        self, verdicts: list[Verdict], windows_of: Callable[[FileSpan], range] | None = None
     ) -> np.ndarray:
         """The audible windows that neither the folder nor these verdicts touch."""
         unanswered = self._open.copy()

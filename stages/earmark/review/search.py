@@ -11,6 +11,7 @@ import numpy as np
 from earmark.annotations.sheets import write_rows
 from earmark.audio.levels import SILENT_RMS
 from earmark.audio.sources import mono_clip
+from earmark.core.folder import Place
 from earmark.corpus.files import audio_files
 from earmark.encoders.base import Embedding, Frontend
 from earmark.errors import EarmarkError, tell
@@ -23,8 +24,6 @@ from earmark.review.projection import unit
 
 MAX_EXAMPLES = 1_000
 MAX_WINDOW_S = 30
-
-Place = str | os.PathLike[str]
 
 
 class Match(NamedTuple):
@@ -49,7 +48,8 @@ def search(
     examples = [path for place in places for path in _files(place)]
     if not 0 < len(examples) <= MAX_EXAMPLES:
         raise EarmarkError(f"--like: takes 1 to {MAX_EXAMPLES:,} clips, not {len(examples):,}")
-    given, root = Path(audio), Path(audio).resolve()
+    given = Path(audio).expanduser()
+    root = given.resolve()
     paths = {str(path): root / path.relative_to(given) for path in _files(given)}
     features = features_for(root, list(paths.values()), window_s=window_s)
     embeddings = embed_clips(features, examples)  # First, so that a bad one costs no long wait.
@@ -90,9 +90,9 @@ def print_matches(matches: Iterable[Match]) -> None:
 
 
 def _files(place: Place) -> list[Path]:
-    if not Path(place).exists():
+    if not (path := Path(place).expanduser()).exists():
         raise EarmarkError(f"{place}: there is no such file or folder")
-    return audio_files(Path(place))
+    return audio_files(path)
 
 
 def _match(index: Index, window: int, score: float) -> Match:

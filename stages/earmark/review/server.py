@@ -9,8 +9,8 @@ import webbrowser
 
 import uvicorn
 
+from earmark.core.folder import Place
 from earmark.errors import EarmarkError, tell
-from earmark.project.setup import Place
 from earmark.review.guard import HOSTS
 from earmark.review.routes import make_app
 from earmark.review.session import Review

@@ -14,18 +14,19 @@ from earmark.annotations.scan import folder_entries
 from earmark.annotations.spelling import tidy_label, tidy_labels
 from earmark.annotations.verdicts import (
     TIME_DIGITS,
-    Span,
+    FileSpan,
     Verdict,
     audio_roots,
     locate,
     with_verdicts,
 )
 from earmark.audio.levels import SILENT_RMS
+from earmark.core.folder import Place, absolute
 from earmark.core.storage import write_bytes
 from earmark.core.workspace import RECORDINGS, VERDICTS
 from earmark.errors import EarmarkError, refuse_all
 from earmark.project.places import stored_folder
-from earmark.project.setup import Place, absolute, add_audio, create, folder_of
+from earmark.project.setup import add_audio, create, folder_of
 from earmark.review.analysis import Analysis
 from earmark.review.excerpts import as_wav, extent
 from earmark.review.knowledge import Knowledge
@@ -66,7 +67,7 @@ class Review:
         self._paths = _recordings(self._roots) | {entry.name: entry.path for entry in self._listed}
         self._groups = groups_of(self._paths, self._listed, folder.group, self.project)
         self._ledger = Ledger(self.project)
-        self._asked_twice: set[Span] = set()
+        self._asked_twice: set[FileSpan] = set()
         self._mutex, self._revisions = threading.Lock(), itertools.count()
         self.analysis = Analysis(self.project, folder.path)
         self.training = Training(self.project, folder.path)
@@ -192,7 +193,7 @@ def _spelled(typed: str, labels: set[str]) -> str:
         return same[0]
     if len(label) > MAX_LABEL_LENGTH or _UNUSABLE.search(label):
         raise EarmarkError(f"a class's name has at most {MAX_LABEL_LENGTH} letters, and no ; or |")
-    if len(labels) > MAX_CLASSES:
+    if label and len(labels - {""}) >= MAX_CLASSES:
         raise EarmarkError(f"a project has at most {MAX_CLASSES:,} classes")
     tidy_labels([Entry("", Path(), name) for name in (*labels, label)])
     return label

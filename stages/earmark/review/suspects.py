@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from earmark.annotations.listing import Entry
-from earmark.annotations.verdicts import Span
+from earmark.annotations.verdicts import FileSpan
 from earmark.core.tables import read_table
 from earmark.core.workspace import STUDY, report_page
 from earmark.review.examples import span_of
@@ -19,7 +19,7 @@ MARGIN = 0.5  # How far another answer must outscore a label, as a share of a la
 
 
 class Suspect(NamedTuple):
-    span: Span
+    span: FileSpan
     label: str  # The one to ask about: a doubtful label, or one that seems to be missing.
     guesses: list[str]
 
