@@ -11,6 +11,7 @@ from earmark.audio.decode import Recording
 from earmark.cli import main
 from earmark.detection.from_frames import WindowScores, find_events, weigh_steps
 from earmark.detection.tuning import Scored, tune
+from earmark.encoders.base import Frontend
 from earmark.evaluation.metrics import event_figures
 from earmark.inference.classifier import Classifier
 from earmark.inference.detect import detect, listen
@@ -124,6 +125,17 @@ def test_contrast_is_the_same_at_any_gain_and_follows_the_noise_floor(bench):
     levels[2, 5], levels[10:] = -57, -51
     assert contrast(levels)[[2, 2, 10, 39], [4, 5, 0, 0]] == pytest.approx([0, 0.5, 0.75, 0])
     assert contrast(levels + 30) == pytest.approx(contrast(levels))
+    levels[25:30] = -100  # A dropout.
+    assert not contrast(levels)[25:].any()
+
+
+def test_levels_hear_neither_padding_nor_sound_above_the_band(bench):
+    model = Classifier.load(bench.model)
+    assert np.ptp(model.frontend.levels(noise(1.2), 20)) < 2
+    narrow = Frontend(model.features.model_copy(update={"max_hz": 3600}), model.assets)
+    wave = noise(2)
+    wave[RATE:] += 0.1 * np.hanning(RATE) * np.sin(2 * np.pi * 7000 / RATE * np.arange(RATE))
+    assert np.ptp(narrow.levels(wave, 20)) < 2 < 10 < np.ptp(model.frontend.levels(wave, 20))
 
 
 def test_a_recording_may_open_on_an_event(bench):
@@ -132,7 +144,7 @@ def test_a_recording_may_open_on_an_event(bench):
 
 
 def test_background_classes_have_no_say_in_the_threshold(bench):
-    """`low` is scored perfectly, and `noise` is annotated but never found."""
+    """Ten of `low` are scored perfectly. Ten of `noise` last 10 ms, and cannot be found."""
     starts = np.arange(0, 40, 2.0)
     columns = np.arange(20) % 2
     frames = np.zeros((20, 20, 2))
@@ -140,7 +152,7 @@ def test_background_classes_have_no_say_in_the_threshold(bench):
     heard = WindowScores(
         starts, np.full(20, 2.0), np.ones(20), frames[..., 0], frames.max(axis=1), frames
     )
-    recordings = [Scored(0, heard, Events(starts + 0.5, starts + 1.5, columns))]
+    recordings = [Scored(0, heard, Events(starts + 0.5, starts + 1.5 - 0.99 * columns, columns))]
     timings = Classifier.load(bench.model).card.detection.classes
     assert tune(recordings, ["low", "noise"], ["noise"], 2, timings)[1] == 1
     assert tune(recordings, ["low", "noise"], [], 2, timings)[1] == pytest.approx(2 / 3)

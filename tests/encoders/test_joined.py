@@ -59,7 +59,8 @@ def test_a_joined_row_is_its_parts_rows_each_at_its_own_rate(pair):
 
 
 def test_a_weight_is_a_parts_share_of_a_rows_length(pair):
-    emphasis = frontend(pair).emphasis
+    features = frontend(pair).features
+    emphasis = features.emphasis(features.assets())
     assert [(part**2).sum() for part in np.split(emphasis, [1536])] == pytest.approx([0.4, 0.6])
 
 

@@ -13,8 +13,6 @@ ABOVE_FLOOR_DB = 9  # A sound this far above the noise floor stands out.
 
 def step_levels(window: np.ndarray, steps: int) -> np.ndarray:
     """The level of each of some equal parts of a window, in decibels."""
-    if not steps:
-        return np.zeros(0, np.float16)
     starts = np.arange(steps) * len(window) // steps
     energy = np.add.reduceat(np.square(window - window.mean()), starts)
     return spectra.decibels(energy * steps / len(window) + SILENT_RMS**2).astype(np.float16)

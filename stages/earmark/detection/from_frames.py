@@ -13,7 +13,7 @@ from typing import Self
 
 import numpy as np
 
-from earmark.audio.levels import SILENT_RMS
+from earmark.audio.levels import SILENT_DB, SILENT_RMS
 from earmark.detection.decoder import Decoder, Run
 from earmark.detection.events import Event
 from earmark.models.card import FromFrames, Timing
@@ -25,7 +25,8 @@ MEMORY = 0.75  # How much of the running mean of the windows' scores lasts from 
 DECAY = 0.85  # The same, for the steps' trailing mean, from one step to the next.
 FLOOR_WINDOWS, FLOOR_QUANTILE = 15, 0.25  # The noise floor is this quantile of the latest steps.
 HALF_CONTRAST_DB = 3  # Contrast runs from 0 to 1, and is a half this far above the floor.
-CONTRAST_POWERS = np.array([0.5, 1, 4])  # An event's mean of a high power tells of its peaks.
+# Exponents of contrast, each averaged over an event. The highest stresses its peaks.
+CONTRAST_POWERS = np.array([0.5, 1, 4])
 # Where little held-out data is at hand, the two regressions stay near these coefficients: trust
 # the frames' scores, and then the steps' probabilities. The last is the intercept.
 STEP_PRIOR = np.array([4.0, 4, *[0] * 30, -4])
@@ -106,7 +107,7 @@ def weigh_steps(
         by_step += [scores.sum(axis=2, keepdims=True) for scores in (frames, near)]
         by_window = [scores[:, None] for scores in (previous, running, _best_rival(part.windows))]
         windows = part.windows[:, None]
-        # A window's score belongs to those of its steps that stand out.
+        # The product with contrast assigns a window's score to its loud steps.
         loud = [contrast, moving_mean(count, 5) @ contrast, windows * contrast**2]
         lasting = [trailing[..., :-1], trailing[..., -1:]]
         cues = np.broadcast_arrays(frames, near, windows, *by_step, *by_window, *loud, *lasting)
@@ -148,6 +149,9 @@ class _Past:
         for own in levels.astype(np.float32):
             self._levels.append(own)
             latest = np.sort(self._levels, axis=None)
+            # Digital silence is the floor between brief sounds, but only a dropout in steady sound.
+            if latest[len(latest) // 2] > SILENT_DB:
+                latest = latest[latest > SILENT_DB]
             floors.append(latest[int(FLOOR_QUANTILE * len(latest))])
         above = (levels - np.array(floors)[:, None]).clip(0)
         return above / (above + HALF_CONTRAST_DB)

@@ -62,7 +62,7 @@ def tune(
     window_s: float,
     classes: tuple[Timing, ...],
 ) -> tuple[FromFrames, float]:
-    """The detector, and the event F1 that it reaches on these recordings, background apart."""
+    """The detector, and its event F1 on these recordings, without the background classes."""
     settings = FromFrames(
         classes=classes,
         step_weights=tuple(STEP_PRIOR),
@@ -86,7 +86,7 @@ def tune(
     weights = fit_logistic(x, y, EVENT_PRIOR, PROPOSAL_WEIGHT)
     kept = sigmoid(x @ weights) >= THRESHOLDS[:, None]
     f1 = event_f1((kept & y).sum(axis=1), kept.sum(axis=1), annotated)
-    # What people annotate is richer in events than the field is. So of the thresholds within a
+    # Annotated recordings are denser in events than the field is. So of the thresholds within a
     # point of the best, take the one with the fewest false alarms. If few events were held out,
     # all thresholds tie, and the highest would miss new ones.
     good = np.flatnonzero(f1 >= f1.max() - 0.01)

@@ -27,7 +27,8 @@ from earmark.encoders.survey import Survey, survey
 
 CLIP_WINDOW_S = (0.5, 5.0)  # As the encoder hears it.
 WINDOW_S = 2.0  # For tags and events. Real seconds, from normal down to half speed.
-SLOWDOWNS = (4, 6, 8, 12, 16, 24, 32)  # For ultrasound. Few, so that a new recording seldom counts.
+# For ultrasound. The steps are coarse, so that adding a recording rarely changes the features.
+SLOWDOWNS = (4, 6, 8, 12, 16, 24, 32)
 LOW_HZ, HIGH_HZ, ULTRASOUND_HZ = 250, 2_000, 24_000
 STRAYS = 0.02  # A smaller share of recordings with a low rate does not narrow the band for all.
 PATCH_S, PATCHES = 0.25, (8, 16)  # The heard time in a patch of DINOv2's picture; patches across.

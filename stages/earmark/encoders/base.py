@@ -1,7 +1,6 @@
 """What every kind of feature provides, and the one path from samples to a model's input."""
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, Literal, Self
 
@@ -10,6 +9,7 @@ from pydantic import Field, PositiveFloat, model_validator
 
 from earmark.audio import spectra
 from earmark.audio.filters import Polyphase, polyphase
+from earmark.audio.levels import step_levels
 from earmark.audio.windows import average_into, cover, shares_of, tile, trim
 from earmark.core.records import Record
 from earmark.encoders.augment import Augment
@@ -196,9 +196,12 @@ class Frontend:
             )
         return row.astype(self.features.dtype), frames.astype(np.float16)
 
-    @cached_property
-    def emphasis(self) -> np.ndarray | None:
-        return self.features.emphasis(self.assets)
+    def levels(self, window: np.ndarray, steps: int) -> np.ndarray:
+        """Each step's level. A short window is repeated: padding would pass for the noise floor."""
+        if not steps:
+            return np.zeros(0, np.float16)
+        filled = np.resize(window, len(self.features.pad(window)))
+        return step_levels(self._filtered(filled), steps)
 
     def _filtered(self, window: np.ndarray) -> np.ndarray:
         low_pass = self.features.low_pass

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from earmark.audio.decode import Recording
-from earmark.audio.levels import step_levels
 from earmark.audio.windows import tile
 from earmark.core.parallel import each, slow_apart, spread
 from earmark.core.storage import Arrays, cache_folder, cached, code_digest, digest, file_digest
@@ -45,11 +44,8 @@ class Store:
             [importlib.metadata.version(library) for library in _LIBRARIES],
         )
 
-    def fill(self, files: Sequence[File], problems: list[str] | None = None) -> Iterator[File]:
-        """Analyse what is new, on every core or on the cluster. Yield each file when it is done.
-
-        With a list of `problems`, a file that cannot be read is told there and passed over.
-        """
+    def fill(self, files: Sequence[File]) -> Iterator[File]:
+        """Analyse what is new, on every core or on the cluster. Yield each file when it is done."""
 
         def analyse(file: File) -> EarmarkError | None:
             try:
@@ -67,12 +63,9 @@ class Store:
             lambda _: None, files, lambda f: not self._path(f, 0).exists(), analyse_all
         )
         for file, error in zip(files, errors, strict=True):
-            if not error:
-                yield file
-            elif problems is None:
+            if error:
                 raise error
-            else:
-                problems.append(str(error))
+            yield file
 
     def parts(self, file: File, from_s: float = 0) -> Iterator[Arrays]:
         """A recording's rows, in pieces of bounded size, from a little before `from_s`.
@@ -154,7 +147,7 @@ def describe_tile(frontend: Frontend, steps: int, placed: tuple[int, np.ndarray]
     return {
         "values": values,
         "frames": frames,
-        "levels": step_levels(frontend.features.pad(window), steps),
+        "levels": frontend.levels(window, steps),
         "start_s": np.array(start / frontend.features.rate),
         "length_s": np.array(len(window) / frontend.features.rate),
         "loudness": np.array(window.std(dtype=np.float64)),
