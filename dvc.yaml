@@ -111,7 +111,7 @@ stages:
             y: validation_accuracy
             title: ${key}
 
-  # Calibration and detection come after `train`, so that changing them retrains no network.
+  # The detector is tuned after `train`, so that changing it retrains no network.
   evaluate:
     foreach: ${runs}
     do:

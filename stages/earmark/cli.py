@@ -125,14 +125,19 @@ def _parser() -> argparse.ArgumentParser:
         add("audio", type=Path, metavar="AUDIO", help="class folders, or labelled recordings")
         add("--labels", type=Path, metavar="TABLE", help="a table with file and label columns")
         add("--label-column", action="append", metavar="NAME", help="its label column; may repeat")
-        add("--group", metavar="REGEX", help="its first bracket picks the source from a name")
+        add("--group", metavar="REGEX", help="its first capture group is a file's source")
         add("--skip-unreadable", action="store_true", help="leave out bad files rather than stop")
         return add
 
     add = labelled(_train, "train", "train on a folder, and report how well it went")
     add("--out", type=Path, required=True, metavar="PROJECT", help="a new folder, or its project")
     add("--recipe", action="append", metavar="NAME", help="may be repeated (default: ensemble)")
-    add("--encoder", type=Path, metavar="FILE", help="an ONNX or TFLite model to listen with too")
+    add(
+        "--encoder",
+        type=Path,
+        metavar="FILE",
+        help="an ONNX or TFLite encoder to add to the features",
+    )
 
     add = labelled(_evaluate, "evaluate", "score a model on new labelled audio")
     add("--json", action="store_true", help="print the metrics alone; the summary goes to stderr")

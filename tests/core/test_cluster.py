@@ -14,7 +14,10 @@ import pytest
 
 from earmark.core.cluster import connect
 from earmark.core.parallel import spread
+from earmark.encoders.kinds import parse_features
 from earmark.errors import EarmarkError
+from earmark.inference.evaluate import evaluate
+from earmark.review.indexing import build_index
 from sounds import scene, write, write_classes
 from workbench import ROOT, Workbench
 
@@ -131,11 +134,23 @@ def test_the_documented_commands_give_the_dashboard_their_own_host():
     assert all(re.search(r"--host (\S+) --dashboard-address \1:", line) for line in commands)
 
 
-def test_an_unreachable_scheduler_is_named(monkeypatch):
+@pytest.mark.parametrize("job", ["any", "evaluate", "search"])
+def test_work_goes_to_the_scheduler_which_is_named_if_unreachable(
+    monkeypatch, tmp_path, svm_bench, tiny_whisper, job
+):
+    audio = write_classes(tmp_path / "audio", count=3)
+    settings = {"kind": "whisper", "encoder": str(tiny_whisper), "precision": "int8", "layers": 2}
+    settings |= {"halve_after": None, "sample_rate": 16_000, "window_s": 1}
+    paths = {str(path): path for path in audio.rglob("*.wav")}
+    jobs = {
+        "any": lambda: spread(abs, [1], "nothing"),
+        "evaluate": lambda: evaluate(svm_bench.model, audio),
+        "search": lambda: build_index(audio, paths, parse_features(settings, "search")),
+    }
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
         monkeypatch.setenv("EARMARK_SCHEDULER", address)
         monkeypatch.setattr("earmark.core.cluster.CONNECT_TIMEOUT_S", 1)
         with pytest.raises(EarmarkError, match=f"EARMARK_SCHEDULER: cannot use {address}"):
-            spread(abs, [1], "nothing")
+            jobs[job]()

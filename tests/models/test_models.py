@@ -155,7 +155,7 @@ def test_a_class_may_be_absent_from_training(tmp_path, recipe):
 @pytest.mark.parametrize("most", [100, 1000])
 @pytest.mark.parametrize("width", [10, 1000])
 def test_a_rare_class_is_predicted_and_so_is_the_common_one(tmp_path, monkeypatch, width, most):
-    for name in "least_squares.MAX_DIRECT", "ridge.LEVELLED_ROWS":
+    for name in "least_squares.MAX_DIRECT", "ridge.OFFSET_ROWS":
         monkeypatch.setattr(f"earmark.models.{name}", most)
     targets = np.array([0] * 380 + [1] * 108 + [0] * 100)
     examples, x, _ = blobs(tmp_path, (width,), targets, spread=width**0.25)
@@ -165,7 +165,7 @@ def test_a_rare_class_is_predicted_and_so_is_the_common_one(tmp_path, monkeypatc
 
 
 def test_ridge_takes_classes_of_one_and_two_clips(tmp_path, monkeypatch):
-    for name in "least_squares.MAX_DIRECT", "ridge.LEVELLED_ROWS":
+    for name in "least_squares.MAX_DIRECT", "ridge.OFFSET_ROWS":
         monkeypatch.setattr(f"earmark.models.{name}", 100)
     targets = np.repeat(range(5), [300, 100, 2, 1, 1])
     examples, x, y = blobs(tmp_path, (200,), targets)

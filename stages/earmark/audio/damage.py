@@ -10,7 +10,7 @@ from av.container import InputContainer
 
 from earmark.audio.headers import id3_size
 
-MAX_GAP_S = 30 * 60  # Of silence that only timestamps call for, beyond the length of the sound.
+MAX_GAP_S = 30 * 60  # The most silence put in for gaps in timestamps, beyond the sound's length.
 _JITTER_S = 0.1  # Browsers and phones stamp sound by the time that it reached them.
 _ROUNDING_S = 0.005
 _PRIMING_S = 0.35  # An encoder's delay and padding, at 8 kHz.

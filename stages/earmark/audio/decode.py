@@ -16,6 +16,7 @@ from earmark.audio.pipes import is_pipe
 from earmark.errors import EarmarkError, tell
 
 MAX_CLIP_S = 30 * 60
+OPENING_S = 60  # How much of a file is compared with others, for copies and for sources.
 MAX_NOTES = 20
 BLOCK_SAMPLES = 2**18
 LIVE_BLOCK_S = 0.02
@@ -59,7 +60,7 @@ class Recording:
         check_length(len(wave) / sample_rate, self.path)
         return wave
 
-    def opening(self, sample_rate: int, seconds: float = 60) -> np.ndarray:
+    def opening(self, sample_rate: int, seconds: float = OPENING_S) -> np.ndarray:
         """The file's first seconds."""
         blocks, wanted = [], round(seconds * sample_rate)
         for block in self.stream(sample_rate, look_ahead=True):
@@ -103,7 +104,7 @@ def check_samples(samples: np.ndarray, name: object) -> float:
     """Refuse what is not sound, and return its peak."""
     peak = np.maximum(samples.max(), -samples.min())
     if not peak <= MAX_AMPLITUDE:
-        raise EarmarkError(f"{name}: has NaN or infinite samples")
+        raise EarmarkError(f"{name}: has NaN, infinite or impossibly large samples")
     return peak
 
 

@@ -38,8 +38,8 @@ def downmix(
 ) -> Iterator[np.ndarray]:
     """Average the channels, leaving dead ones out and turning inverted ones.
 
-    They are judged every `step` samples, by all the sound up to the end of that step. A moment
-    of ordinary stereo can look odd, so in the `early_steps` only plain cases count.
+    Gains are recomputed every `step` samples, from all the audio so far. In the `early_steps` only
+    a nearly exact inversion counts, since brief stretches of ordinary stereo can be anticorrelated.
     """
     blocks = iter(blocks)
     if (first := next(blocks, None)) is None:

@@ -68,7 +68,7 @@ class Pipe:
         return taken
 
     def read(self, size: float = math.inf, unit: int = 1) -> bytes:
-        """Up to `size` bytes, in whole units, as soon as there is one unit. None at the end."""
+        """Up to `size` bytes, in whole units, as soon as there is one unit. Empty at the end."""
         self.peek(unit)
         ready = int(min(size, len(self._arrived)))
         return self.take(ready - ready % unit)

@@ -22,7 +22,7 @@ def cluster_map(
     client, has_our_code = connect(address), _code_check()
     from cloudpickle import dumps
 
-    packed_work = dumps(work)  # Other code might fail to unpack it before it could be refused.
+    packed_work = dumps(work)  # Unpickled only after the check: other code may fail to load it.
 
     def job(packed_item: bytes) -> tuple[str | None, Any]:
         if has_our_code():

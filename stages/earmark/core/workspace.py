@@ -12,8 +12,8 @@ REPORTS = Path("data/reports")
 METRICS = Path("metrics")
 PLOTS = Path("plots")
 LOCAL = Path("local")  # Links to where this machine keeps the user's files. Git ignores them.
-VERDICTS = Path("labels.csv")  # What the review page has been told of the audio of STUDY.
-RECORDINGS = Path("recordings")  # What the review page has heard from the microphone.
+VERDICTS = Path("labels.csv")  # The verdicts that the review page saves.
+RECORDINGS = Path("recordings")  # What the review page records from the microphone.
 
 STUDY = "sounds"  # The name of the folder and of the study that `earmark train` makes.
 

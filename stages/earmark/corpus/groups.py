@@ -1,7 +1,8 @@
 """Decide which files share a source, so that no split parts them.
 
-The first of these that speaks of a file gives its source: the user, its folders, a timestamp or the
-rest of its name. Copies join their original, and the ear places the clips that are left.
+A file's source comes from the first rule that applies: the user's group, its folders, a source
+stated in its name, a timestamp, or the rest of its name. Copies join their original, and the clips
+that are left are grouped by acoustic similarity.
 """
 
 from collections import Counter
@@ -25,7 +26,7 @@ class Grouping:
     groups: np.ndarray  # The name of each file's group.
     # What placed each file: "given", "folder", "time", "name", "ear", or "" for nothing.
     reasons: np.ndarray
-    listened: bool  # Whether the ear had a say.
+    listened: bool  # Whether any clips were grouped by ear.
     uniform: list[str]  # The classes that sound too alike for the ear to find their sources.
 
 
@@ -83,7 +84,7 @@ def _read_names(files: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, Links]:
 
 
 def _repeated(sources: list[str]) -> list[str]:
-    """Keep the sources that files share, and the others too if sharing is the rule."""
+    """Blank the sources that only one file has, unless most files share a source."""
     files = Counter(filter(None, sources))
     if sum(count for count in files.values() if count > 1) > files.total() / 2:
         return sources

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import soxr
 
-from earmark.audio.decode import Recording, check_length
+from earmark.audio.decode import OPENING_S, Recording, check_length
 from earmark.core.parallel import each, progress, slow_apart
 from earmark.core.storage import Arrays, cache_folder, cached, code_digest
 from earmark.corpus import duplicates, ear
@@ -15,7 +15,6 @@ from earmark.errors import EarmarkError
 
 SILENT_PEAK = 1e-4
 CLIPPED_SHARE = 0.01
-OPENING_S = 60  # How much of a file its signature and fingerprint describe.
 _FILES_WORTH_PROCESSES = 1000
 
 Outcome = Arrays | str  # A file's findings, or what is wrong with it.

@@ -34,7 +34,7 @@ class _Name:
     words: list[str]
     label: str
     has_label: bool  # Then `dog3_1` and `cat3_1` are not one recording.
-    is_piece: bool  # Whether a word or a span said so.
+    is_piece: bool  # Whether the name has a marker such as `part2` or `3.0s_6.0s`.
 
 
 def recordings(stems: list[str], labels: list[str], pools: list[str]) -> list[str]:

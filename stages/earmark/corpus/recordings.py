@@ -40,7 +40,8 @@ def read_recordings(files: pd.DataFrame, *, grouping: str, skip_unreadable: bool
     copies = [(a, b) for a, b in copies if not table["silent"].iat[a]]
     names = table["name"].to_numpy()
     originals = names[join(len(table), copies)]
-    # A long recording is tested against its own background, so knowing that earns a model little.
+    # Long recordings are not grouped by ear: their events are scored against their own background,
+    # so a shared background leaks little.
     is_clip = table.pop("is_clip").to_numpy(bool)
     fingerprints = np.stack([found["fingerprint"] for found in findings]) * is_clip[:, None]
     found = find_groups(table, copies, fingerprints if is_clip.any() else None)

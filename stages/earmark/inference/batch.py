@@ -115,19 +115,17 @@ def _findings(
     if done:
         tell(f"{len(done)} of {len(paths)} recordings were done by an earlier run")
     rest = [path for path in paths if path not in done]
+    search = functools.partial(_search, model, settings, hashed)
     if on_cluster():
-        search = functools.partial(_search, model.folder, settings, hashed)
         new = spread(functools.partial(attempt, search), [p.absolute() for p in rest], "files")
     else:  # Each file already takes every core.
-        search = functools.partial(_search, model, settings, hashed)
         new = progress((attempt(search, path) for path in rest), "files", len(rest))
     return (done.get(path) or next(new) for path in paths)
 
 
-def _search(model: Classifier | Path, settings: Settings, hashed: bool, path: Path) -> Findings:
-    """A cluster's worker is sent the model's folder, and opens it there."""
+def _search(model: Classifier, settings: Settings, hashed: bool, path: Path) -> Findings:
     audio, recording = audio_digest(path) if hashed else "", Recording(path)
-    events = detect(Classifier(model) if isinstance(model, Path) else model, recording, **settings)
+    events = detect(model, recording, **settings)
     return Findings(audio, recording.seconds, list(map(_span, events)), recording.damage)
 
 

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -38,6 +38,10 @@ class Classifier:
         self.frontend = Frontend(self.features, self.assets)
         self.scorer = self.model.scorer(self.weights)
         self._rates_met: set[float] = set()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process, such as a cluster's worker, is sent the folder and opens it there."""
+        return _reopened, (self.folder, self.digest)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -147,6 +151,12 @@ class Classifier:
             self._rates_met.add(rate)
             if lack := self.features.missing_band(rate):
                 tell(f"warning: {name}, and all other audio at {rate:,g} Hz, {lack}")
+
+
+@lru_cache(1)
+def _reopened(folder: Path, digest: str) -> Classifier:
+    """Once, and again when training has changed the model's digest."""
+    return Classifier(folder)
 
 
 def opened(audio: Audio) -> Audio:

@@ -1,6 +1,6 @@
 """Receipts for what `detect` has written, by which a stopped batch knows what is done.
 
-Its tables have the names of annotation files, so a file with no receipt is somebody's work.
+Its tables are named like annotation files, so a file with no receipt is never overwritten.
 """
 
 import hashlib

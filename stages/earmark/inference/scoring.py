@@ -64,9 +64,7 @@ def in_model_classes(card: Card, given: Study, folder: Path) -> tuple[Study, np.
 def score_study(model: Classifier, study: Study) -> HeldOut:
     is_timed = study.facts.task == "events"
     paths = [Path(path) for path in study.clips["path"]]
-    work = functools.partial(
-        _score, (model.folder, model.digest) if on_cluster() else model, is_timed
-    )
+    work = functools.partial(_score, model, is_timed)
     if is_timed and not on_cluster():  # Each recording already takes every core.
         scored = list(progress(map(work, paths), "files", len(paths)))
     else:
@@ -91,10 +89,7 @@ def score_study(model: Classifier, study: Study) -> HeldOut:
     )
 
 
-def _score(
-    source: Classifier | tuple[Path, str], is_timed: bool, path: Path
-) -> tuple[_Judged, list[Event]]:
-    model = source if isinstance(source, Classifier) else _opened(*source)
+def _score(model: Classifier, is_timed: bool, path: Path) -> tuple[_Judged, list[Event]]:
     rate = model.features.rate
 
     def judge(placed: tuple[int, np.ndarray]) -> tuple:
@@ -107,9 +102,3 @@ def _score(
     else:
         rows, events = [judge((0, model.read(Recording(path))))], []
     return _Judged(*map(np.array, zip(*rows, strict=True))), events
-
-
-@functools.lru_cache(1)
-def _opened(folder: Path, digest: str) -> Classifier:
-    """A cluster's worker opens the model once, and again when training has changed its digest."""
-    return Classifier(folder)

@@ -12,7 +12,7 @@ from earmark.models.logistic import fit_logistic, sigmoid
 RIGHT_ANSWERS_LOST = 0.025
 # A class that scores high needs a higher score to be named, by this share of its lead.
 CLASS_SHIFT = 0.3
-PRIOR_CLIPS = 10  # A class's own figure counts as much as that of all with this many clips.
+PRIOR_CLIPS = 10  # Shrinkage: the pooled estimate weighs as much as this many clips of a class.
 _MAX_CELLS = 2_000_000
 
 
@@ -33,9 +33,8 @@ class Softmax(Record):
         leads = np.bincount(best, peaks - peaks.mean(), scores.shape[1])
         shifts = CLASS_SHIFT * leads / (np.bincount(best, minlength=len(leads)) + PRIOR_CLIPS)
         tops, sources = np.sort(peaks - shifts[best]), len(np.unique(groups[right]))
-        # Clips of one source score alike, so a new source is as likely to fall in any gap between
-        # the sources. With too few to mark off so small a share, take the tail to be exponential,
-        # and the wider the fewer show it.
+        # Clips of one source are correlated, so the sources are the effective sample size. With too
+        # few for this quantile, extrapolate an exponential tail, widened for small samples.
         if (rank := RIGHT_ANSWERS_LOST * (sources + 1)) >= 1:
             lowest = tops[int(RIGHT_ANSWERS_LOST * (len(tops) + 1)) - 1]
         else:

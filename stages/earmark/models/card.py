@@ -26,7 +26,7 @@ class FromFrames(Record):
     step_weights: tuple[float, ...]  # Of the logistic regression for each step.
     event_weights: tuple[float, ...]  # Of the one for each proposed event.
     threshold: float = Field(ge=0, le=1)
-    # What is taken to precede a recording: no sound or, in format 3, more of its first window.
+    # The window scores assumed before a recording: zeros or, in format 3, its first window's.
     preceded_by: Literal["nothing", "itself"] = "nothing"
 
 

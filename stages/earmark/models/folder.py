@@ -45,7 +45,7 @@ def load_card(folder: Path) -> tuple[Card, dict[str, str]]:
         intact &= all(name == Path(name).name for name in checks)
         values = _as_format_3(values) if version < 3 else values
         values = _as_format_4(values) if version < 4 else values
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except (ValueError, LookupError, TypeError, AttributeError):
         intact = False
     if not intact:
         raise EarmarkError(f"{path}: is damaged or has been edited; copy or train the model again")
@@ -81,7 +81,7 @@ def _as_format_3(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _as_format_4(values: dict[str, Any]) -> dict[str, Any]:
-    """Format 3's detector had five cues fewer for a step, and three for an event: they count 0."""
+    """Give no weight to the cues that format 4 added: five for a step, and three for an event."""
     if (detection := values["detection"])["kind"] != "frames":
         return values
     weights = {  # A step's cues are followed by their roots. The intercept is last.

@@ -10,8 +10,8 @@ WINDOWS_POOLED = 5
 def pool(values: np.ndarray, shares: np.ndarray, task: str) -> tuple[np.ndarray, np.ndarray]:
     """Fewer rows, and their shares, for the embeddings of one clip.
 
-    A clip with one label is the mean of its windows, which a linear model scores as it would score
-    them apart. A tag says that a sound is somewhere in the clip, so tags take the maximum.
+    A clip with one label is the loudness-weighted mean of its windows. A tag says that a sound is
+    somewhere in the clip, so tags take the maximum.
     """
     if task == "events" or len(values) == 1:
         return values, shares

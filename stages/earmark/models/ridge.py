@@ -10,10 +10,10 @@ from earmark.models.examples import Examples, Scorer
 from earmark.models.least_squares import Rows, leave_one_out, solve
 
 UNEVEN = 1.5  # The largest class over the smallest.
-LEVELLED_ROWS = 2000
-# Past this many rows the penalty grows in step with them, or it would count for ever less.
+OFFSET_ROWS = 2000  # The sample whose leave-one-out scores give the class offsets.
+# Past this many rows the penalty grows in proportion, so that it stays the same for each row.
 PENALTY_ROWS = 2000
-REFITTED_ROWS = 10_000  # Past this, a fold gains too little from its validation clips to fit again.
+REFITTED_ROWS = 10_000  # With more training rows, a fold is not refitted with its validation rows.
 SHORTEST = 0.5  # A standardised embedding's length is about 1, and counts as at least this.
 
 
@@ -70,7 +70,7 @@ def linear_scorer(weights: Arrays) -> Scorer:
 def _lengths(x: np.ndarray, weights: Arrays) -> np.ndarray | int:
     """What each row is divided by: its length, if `shortest` is among the weights.
 
-    A strange sound then neither scores high by being far away, nor sways the fit.
+    An outlier then gets neither a high score nor high leverage from its large norm.
     """
     if "shortest" not in weights:
         return 1
@@ -111,7 +111,7 @@ class Problem:
         target = self.y[:count].argmax(axis=1)
         order = np.lexsort([np.random.default_rng(seed).random(len(target)), target])
         rank = np.arange(len(order)) - np.searchsorted(target[order], target[order])
-        wanted = np.maximum(np.bincount(target) * LEVELLED_ROWS / len(target), 2)
+        wanted = np.maximum(np.bincount(target) * OFFSET_ROWS / len(target), 2)
         sample = np.sort(order[rank < wanted[target[order]]])
         scores = leave_one_out(self.rows(sample), self.centred[sample], penalty)
         scores = scores / self.root[sample] + self.prior

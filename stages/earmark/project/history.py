@@ -31,7 +31,7 @@ def is_committed(project: Path, path: str | Path) -> bool:
 
 def commit(project: Path, message: str, paths: Iterable[str | Path]) -> None:
     """Commit these paths alone, since whatever else lies in the project is the user's."""
-    for path in (paths := list(paths)):  # Together, one that is absent would stop them all.
+    for path in (paths := list(paths)):  # One at a time: `git add` fails whole if a path is absent.
         git(project, "add", "--all", "--", path)
     staged = git(
         project, "diff", "--cached", "--name-only", "--no-renames", "--relative", "-z", "--", *paths

@@ -17,7 +17,7 @@ _OF_ALL_PARTS = ("window_s", "short_clips", "long_clips", "augment")
 
 
 def add_encoder(setup: Setup, file: Path, recipes: Sequence[str]) -> None:
-    """To the named recipes, or else to all that are run. Its hash in them makes DVC retrain."""
+    """Add the encoder to the named recipes, or else to all that are run."""
     _try(file)
     runs = setup.parameters.parsed().runs.values()
     names = recipes or [run.recipe for run in runs if run.study == STUDY]
@@ -38,7 +38,7 @@ def add_encoder(setup: Setup, file: Path, recipes: Sequence[str]) -> None:
 
 
 def record_hashes(setup: Setup) -> None:
-    """Of the files that `--encoder` has named, now or before."""
+    """Record each encoder file's hash in its recipe, so that DVC retrains when it changes."""
     for name, block in setup.parameters.recipes.items():
         part = block["features"].get("parts", {}).get(PART, {})
         link = Path(part.get("path", ""))
@@ -55,7 +55,7 @@ def _try(file: Path) -> None:
     try:
         File(kind="file", path=file).from_file()
     except EarmarkError as error:
-        # That is settled in the project's parameters, so they have to be written first.
+        # The user sets `output` in params.yaml, so the project has to be written first.
         if "set `output`" not in str(error):
             raise
 

@@ -37,8 +37,8 @@ def check_unused(project: Path) -> None:
 
 
 def check_same_audio(project: Path, known: Folder, audio: Path) -> None:
-    """Audio may move, but a slip must not replace a model with one of other sounds."""
-    from earmark.annotations.listing import LISTING_FILE  # A new project need not wait for pandas.
+    """Allow moved audio, but refuse a folder with none of the project's recordings."""
+    from earmark.annotations.listing import LISTING_FILE  # These import pandas, which is slow.
     from earmark.core.tables import read_table
 
     before, listing = (project / known.path).resolve(), project / RAW / STUDY / LISTING_FILE
@@ -56,6 +56,8 @@ def check_same_audio(project: Path, known: Folder, audio: Path) -> None:
 
 
 def link(path: Path, target: Path) -> None:
+    if path.is_symlink() and path.readlink() == target:  # DVC may be importing through it.
+        return
     path.parent.mkdir(parents=True, exist_ok=True)
     path.unlink(missing_ok=True)
     path.symlink_to(target)

@@ -11,6 +11,7 @@ import multiprocessing.forkserver
 import os
 import re
 import runpy
+import signal
 import sys
 from pathlib import Path
 from typing import Any
@@ -23,11 +24,13 @@ _OWN_COMMAND = re.compile(r"\./run python (stages/\w+\.py) ([\w-]+)")
 
 
 def main() -> None:
-    gc.disable()  # This process is brief or idle, and a tenth of its time went on collecting.
+    gc.disable()  # Garbage collection is slow beside DVC's many objects, and frees little here.
     multiprocessing.set_forkserver_preload(SHARED_IMPORTS)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Or Ctrl-C would break the server's imports.
     multiprocessing.forkserver.ensure_running()
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     import dvc.repo.reproduce  # noqa: F401
-    import networkx  # noqa: F401 (DVC imports these two later, when nothing runs beside it.)
+    import networkx  # noqa: F401 (DVC would import these two later, after the project is set up.)
     from dvc.exceptions import DvcException
     from dvc.lock import LockError
     from dvc.repo import Repo
@@ -76,6 +79,7 @@ def _fork_stages() -> None:
 
 
 def _stage(script: str, name: str) -> None:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     sys.argv = [script, name]
     sys.path.insert(0, os.path.abspath(os.path.dirname(script)))
     try:
@@ -95,4 +99,4 @@ if __name__ == "__main__":
     except KeyboardInterrupt:
         sys.exit(130)
     finally:
-        gc.freeze()  # Or leaving takes a fifth of a second.
+        gc.freeze()  # Skips the last garbage collection.

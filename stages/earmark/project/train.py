@@ -8,7 +8,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -97,7 +97,7 @@ def _set_labels(setup: Setup, given: Folder) -> None:
         setup.parameters.set_folder(group=given.group.pattern)
     before = setup.known.model_dump(mode="json") if setup.known else {}
     for key, option in _OPTIONS.items():
-        if before.get(key) and not getattr(given, key):  # Dropping a grouping would flatter.
+        if before.get(key) and not getattr(given, key):  # Dropping groups would inflate scores.
             used = " ".join(f"{option} {value}" for value in several(before[key]))
             tell(f"using {used} as before; to stop, delete it from {PARAMS}")
 
@@ -113,7 +113,7 @@ def _check_recipes(params: Params, project: Path) -> None:
 
 @contextmanager
 def _reproducer() -> Iterator[Callable[[Path], None]]:
-    """DVC is slow to start, so it does that while the project is checked and written."""
+    """Start DVC now, so that its slow imports overlap with checking and writing the project."""
     command = [sys.executable, "-P", str(Path(__file__).with_name("repro.py"))]
     environment = {key: value for key, value in os.environ.items() if key != "DVC_ROOT"}
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=2, env=environment) as dvc:
@@ -124,9 +124,9 @@ def _reproduce(dvc: subprocess.Popen[bytes], project: Path) -> None:
     tell(f"training in {project}")
     try:
         assert dvc.stdin
-        with dvc.stdin:
+        with suppress(BrokenPipeError), dvc.stdin:  # If DVC has died, that is told below.
             dvc.stdin.write(os.fsencode(project))
-        # The first stages leave a core free, on which to prepare for the later ones.
+        # The first stages leave a core idle: compile the library, and import the summary's code.
         compileall.compile_dir(project / "stages/earmark", quiet=2)
         importlib.import_module("earmark.project.summary")
         dvc.wait()

@@ -84,10 +84,10 @@ def hold_out(present: np.ndarray, groups: np.ndarray, share: float, seed: int) -
     return chosen[member]
 
 
-def least_missed(present: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Mark the group with the fewest classes of its own, among those that share one; or none.
+def fallback_group(present: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Mark the group whose removal costs training the fewest classes, of those that share one.
 
-    In a few recordings of many species each has a species of its own, so `hold_out` spares none.
+    It is for when every group has a class of its own, so that `hold_out` selects none.
     """
     counts, member = class_counts(present, groups)
     has = (counts[:, :-1] > 0).astype(int)

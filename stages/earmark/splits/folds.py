@@ -13,7 +13,7 @@ from earmark.core.split_names import NEVER_TESTED
 from earmark.core.storage import digest
 from earmark.core.tables import read_table, write_table
 from earmark.errors import EarmarkError
-from earmark.splits.dealing import class_counts, deal, hold_out, least_missed
+from earmark.splits.dealing import class_counts, deal, fallback_group, hold_out
 from earmark.splits.given import given_folds, has_split
 
 ROLES = ("train", "validation", "test")
@@ -124,7 +124,7 @@ def _validation_choices(
             if pool.size:
                 yield pool[hold_out(present[pool], groups[pool], share, seed)]
         if study.facts.task != "clips" and allowed.any():
-            yield np.flatnonzero(allowed)[least_missed(present[allowed], groups[allowed])]
+            yield np.flatnonzero(allowed)[fallback_group(present[allowed], groups[allowed])]
 
 
 def _timed(study: Study) -> np.ndarray:
