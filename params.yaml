@@ -33,7 +33,7 @@ recipes:
       parts:
         whisper: {kind: whisper, encoder: openai/whisper-base, layers: null, halve_after: -2,
           precision: int8, sample_rate: null, weight: 0.6}
-        dinov2: {kind: dinov2, encoder: facebook/dinov2-small, layers: 8, first_layer: 6,
+        dinov2: {kind: dinov2, encoder: facebook/dinov2-small, layers: 9, first_layer: 6,
           precision: int8, sample_rate: null, weight: 0.4}
     model: {kind: ridge, penalty: 0.1}
     train: {balance: true}

@@ -14,7 +14,7 @@ from workbench import ROOT
 
 PEERS = os.environ.get("EARMARK_TEST_PEERS")
 WHISPER = {"kind": "whisper", "encoder": "openai/whisper-base", "layers": None, "halve_after": -2}
-DINOV2 = {"kind": "dinov2", "encoder": "facebook/dinov2-small", "layers": 8, "first_layer": 6}
+DINOV2 = {"kind": "dinov2", "encoder": "facebook/dinov2-small", "layers": 9, "first_layer": 6}
 DINOV2 |= {"columns": 224, "slowdown": 2}
 
 pytestmark = [pytest.mark.real, pytest.mark.skipif(not PEERS, reason="needs EARMARK_TEST_PEERS")]
