@@ -80,7 +80,7 @@ def table_examples(path: Path, folder: Path) -> tuple[Examples, np.ndarray]:
     values, rows = table.filter(like="mfcc").to_numpy(np.float32), len(table)
     present = pd.get_dummies(table["classID"]).to_numpy()
     part = {"values": values, "clip": np.arange(rows), "present": present}
-    part |= {"known": np.ones_like(present), "opens": np.ones(rows, bool)}
+    part |= {"known": np.ones_like(present), "starts_span": np.ones(rows, bool)}
     part |= dict.fromkeys(["share", "length_s", "loudness"], np.ones(rows, np.float32))
     part |= dict.fromkeys(["copy", "start_s"], np.zeros(rows))
     write_examples(folder, Setup(task="clips", features={}, window_s=1), [part])
